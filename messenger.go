@@ -1,0 +1,91 @@
+package errand
+
+import (
+	"context"
+	"time"
+
+	"github.com/errand/errand/internal/outbox"
+)
+
+// A Messenger delivers replies on one platform. The agent calls Send in order
+// for each chat, and retries an error for a day; see [RetryAfter] and
+// [Permanent]. A reply may be sent twice, with the same key.
+//
+// A messenger may also be a [DocumentSender], a [TypingSender], a
+// [PartialSender] or a [Splitter].
+type Messenger interface {
+	Send(ctx context.Context, reply Reply) error
+}
+
+// MessengerFunc makes a function a [Messenger].
+type MessengerFunc func(ctx context.Context, reply Reply) error
+
+// Send calls f.
+func (f MessengerFunc) Send(ctx context.Context, reply Reply) error { return f(ctx, reply) }
+
+// A DocumentSender delivers files, in order with replies and under the same rules.
+type DocumentSender interface {
+	SendDocument(ctx context.Context, doc Document) error
+}
+
+// A TypingSender shows that the agent is working. It is called when a turn
+// starts and every four seconds after; an error is ignored.
+type TypingSender interface {
+	SendTyping(ctx context.Context, chat Chat) error
+}
+
+// A PartialSender shows an answer while it is written, when streaming is on.
+// Partials are never retried, and none follows the reply that has their key.
+type PartialSender interface {
+	SendPartial(ctx context.Context, partial Partial) error
+}
+
+// A Splitter cuts a reply into pieces that its platform accepts. Each piece is
+// queued and recorded as a reply of its own, so a crash repeats one at most.
+// The first piece keeps the reply's key, and the last its Approval.
+type Splitter interface {
+	Split(text string) []string
+}
+
+// A Reply is one message to a chat.
+type Reply struct {
+	Chat
+	Key  string // the same on a resend; never the same for two replies
+	Text string // Markdown, as models write it
+
+	// Scheduled marks the outcome of a task, which nobody is waiting for.
+	Scheduled bool
+	// Approval is the code of the request that Text asks about, or "". A button
+	// decides it by sending "/approve CODE" or "/deny CODE" as a [Message].
+	Approval string
+}
+
+// A Document is one file sent to a chat.
+type Document struct {
+	Chat
+	Key         string // as in Reply
+	Filename    string
+	ContentType string
+	Content     []byte
+	Scheduled   bool
+}
+
+// A Partial is an answer so far.
+type Partial struct {
+	Chat
+	Key   string // the same throughout a turn, and the key of the reply that ends it
+	Text  string // replaces the last partial's; it starts again after a tool call or a retry
+	Step  int    // the model call, counted from 1
+	Final bool
+}
+
+// RetryAfter wraps a messenger's error to ask for the next attempt no sooner
+// than delay from now.
+func RetryAfter(err error, delay time.Duration) error {
+	return &outbox.Refusal{Err: err, Delay: delay}
+}
+
+// Permanent wraps a messenger's error to say that no attempt will succeed, as
+// when the user has blocked the bot. The reply is given up, and a task that it
+// came from is paused.
+func Permanent(err error) error { return &outbox.Refusal{Err: err, Permanent: true} }

@@ -1,0 +1,84 @@
+// Package model is the provider-neutral form of a conversation with a
+// language model. An agent builds a [Request], and a [Provider] turns it into
+// one service's wire format.
+package model
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Auto asks a provider for its default model.
+const Auto = "auto"
+
+// A Provider makes one attempt at one model call. It never retries, since the
+// agent does, and it reports a failure as an [*Error] unless ctx ended. It must
+// be safe for concurrent use, and must neither change nor keep the request.
+type Provider interface {
+	Generate(ctx context.Context, req *Request) (*Response, error)
+}
+
+// A Request asks for the next assistant message.
+//
+// An agent's requests are always well formed: the first message is a user's,
+// no message is empty, every call is followed by its result in call order,
+// call ids are unique, and arguments are JSON objects.
+type Request struct {
+	Model    string
+	System   string // may be empty
+	Messages []Message
+	Tools    []Tool
+	Settings Settings
+
+	// OnText, when set, asks for a streamed answer. It is called with all the
+	// visible text so far, never with reasoning, and must not block.
+	OnText func(textSoFar string)
+}
+
+// Settings tune generation. A zero field is left to the provider.
+type Settings struct {
+	MaxOutputTokens int
+	Temperature     *float64
+	ReasoningEffort string // in the provider's words, such as "low" or "high"
+}
+
+// A Tool describes a function that the model may call.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage // a compact JSON Schema of type object
+}
+
+// A Response is one whole answer.
+type Response struct {
+	Message Message // its Role is RoleAssistant; a refusal's wording is its Text
+	Stop    Stop
+	Usage   Usage
+	Model   string // the model that answered, when the service names it
+}
+
+// Stop says why an answer ended. It says nothing about whether it has calls.
+type Stop string
+
+// The reasons for an answer to end.
+const (
+	StopDone     Stop = ""
+	StopLength   Stop = "length"   // cut at the output limit
+	StopRefusal  Stop = "refusal"  // the model declined
+	StopFiltered Stop = "filtered" // a content filter stepped in
+)
+
+// Usage counts tokens.
+type Usage struct {
+	Input  int `json:"input,omitempty"`  // the whole prompt, cached or not
+	Cached int `json:"cached,omitempty"` // the part of Input read from a cache
+	Output int `json:"output,omitempty"` // reasoning included
+}
+
+// Add returns the sum of u and v.
+func (u Usage) Add(v Usage) Usage {
+	return Usage{Input: u.Input + v.Input, Cached: u.Cached + v.Cached, Output: u.Output + v.Output}
+}
+
+// Total is the input and the output together.
+func (u Usage) Total() int { return u.Input + u.Output }
