@@ -1,0 +1,132 @@
+package wire
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/errand/errand/model"
+)
+
+const (
+	firstByteWait = 5 * time.Minute
+	nextByteWait  = 2 * time.Minute
+	maxDuration   = time.Hour // ends a stream of nothing but keep-alives
+	maxRedirects  = 5
+
+	// MaxResponse bounds a response's body. A stream spends about 300 bytes on
+	// each token.
+	MaxResponse = 128 << 20
+)
+
+var shared = &http.Client{
+	Transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		MaxIdleConnsPerHost: 4096,
+		IdleConnTimeout:     90 * time.Second,
+		WriteBufferSize:     16 << 10,
+	},
+	CheckRedirect: stayOnHost,
+}
+
+// stayOnHost follows a redirect only if it repeats the request to the same
+// server, since net/http would hand a key in a custom header to any other.
+func stayOnHost(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if len(via) > maxRedirects || next.Method != first.Method || next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
+		return &model.Error{
+			Class:   model.Invalid,
+			Status:  next.Response.StatusCode,
+			Message: fmt.Sprintf("redirected to %s://%s%s: check the base URL", next.URL.Scheme, next.URL.Host, next.URL.Path),
+		}
+	}
+	return nil
+}
+
+// Client returns a copy of base whose requests fail with a [*model.Error] when
+// the response stalls or outgrows [MaxResponse]. A nil base means the pool of
+// connections that all providers share. A stall of 0 allows 5 minutes until the
+// body's first byte, and 2 minutes between bytes.
+func Client(base *http.Client, stall time.Duration) *http.Client {
+	client := *cmp.Or(base, shared)
+	if client.Transport == nil {
+		client.Transport = http.DefaultTransport
+	}
+	if client.CheckRedirect == nil {
+		client.CheckRedirect = stayOnHost
+	}
+	client.Transport = &watchdog{client.Transport, cmp.Or(stall, firstByteWait), cmp.Or(stall, nextByteWait)}
+	return &client
+}
+
+type watchdog struct {
+	transport   http.RoundTripper
+	first, next time.Duration
+}
+
+var (
+	errStalled  = &model.Error{Class: model.Unavailable, Message: "the response stalled"}
+	errTooLarge = &model.Error{Class: model.Invalid, Message: fmt.Sprintf("the response is larger than %d MB", MaxResponse>>20)}
+)
+
+func (w *watchdog) RoundTrip(req *http.Request) (*http.Response, error) {
+	body := &watchedBody{patience: w.next, deadline: time.Now().Add(maxDuration)}
+	body.ctx, body.cancel = context.WithCancelCause(req.Context())
+	body.timer = time.AfterFunc(w.first, func() { body.cancel(errStalled) })
+	resp, err := w.transport.RoundTrip(req.WithContext(body.ctx))
+	if err != nil {
+		defer body.release()
+		return nil, body.explain(err)
+	}
+	body.ReadCloser, resp.Body = resp.Body, body
+	return resp, nil
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	timer    *time.Timer
+	patience time.Duration
+	deadline time.Time
+	size     int
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if b.size += n; b.size > MaxResponse {
+		return 0, errTooLarge
+	}
+	if err == nil {
+		b.timer.Reset(min(b.patience, time.Until(b.deadline)))
+	} else if err != io.EOF {
+		err = b.explain(err)
+	}
+	return n, err
+}
+
+func (b *watchedBody) Close() error {
+	defer b.release()
+	return b.ReadCloser.Close()
+}
+
+func (b *watchedBody) release() {
+	b.timer.Stop()
+	b.cancel(nil)
+}
+
+// explain keeps a stall from looking like the caller's own cancellation.
+func (b *watchedBody) explain(err error) error {
+	if context.Cause(b.ctx) == error(errStalled) { //nolint:errorlint // the cause is never wrapped
+		return errStalled
+	}
+	return err
+}

@@ -1,0 +1,54 @@
+package wire
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net/url"
+	"strings"
+
+	"github.com/errand/errand/model"
+)
+
+const (
+	maxMessage = 500
+	minSecret  = 4 // anything shorter is a placeholder, and hiding it would garble the text
+)
+
+// Failure turns whatever ended a model call into what a provider returns: ctx's
+// error if ctx has ended, else a [*model.Error] that is short and holds none of
+// the secrets. An error with no class in its chain is the network's.
+func Failure(ctx context.Context, err error, secrets ...string) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	failure := model.Error{Class: model.Unavailable, Err: err}
+	if classed, ok := errors.AsType[*model.Error](err); ok {
+		failure = *classed
+	} else if request, ok := errors.AsType[*url.Error](err); ok {
+		failure.Err = request.Err // the URL's query may hold a key
+	}
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		failure.Class = model.Invalid
+	}
+	failure.Message = presentable(failure.Message, secrets)
+	if failure.Err != nil {
+		if text := presentable(failure.Err.Error(), secrets); text != failure.Err.Error() {
+			failure.Err = errors.New(text)
+		}
+	}
+	return &failure
+}
+
+// presentable hides before it shortens, so that no cut leaves half of a key.
+func presentable(text string, secrets []string) string {
+	for _, secret := range secrets {
+		if len(secret) >= minSecret {
+			text = strings.ReplaceAll(text, secret, "[hidden]")
+		}
+	}
+	if len(text) > maxMessage {
+		text = text[:maxMessage] + "…"
+	}
+	return strings.ToValidUTF8(text, "")
+}
