@@ -1,0 +1,107 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/errand/errand/model"
+)
+
+// A provider refuses the whole request over images that are too many or too large.
+const (
+	maxImages     = 10
+	maxImageBytes = 5 << 20 * 3 / 4 // 5 MB in base64
+)
+
+var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+// A Result is what a tool gave. Whatever a model cannot be shown has a note in Text.
+type Result struct {
+	Text    string
+	Images  []model.Attachment
+	IsError bool // the tool reported a failure
+}
+
+// Call runs a tool with a JSON object of arguments, for as long as ctx allows.
+// It sends the call a second time only when the server cannot have run it. After
+// an error the tool may or may not have run.
+func (p *Pool) Call(ctx context.Context, s Server, tool string, arguments json.RawMessage) (Result, error) {
+	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 || string(arguments) == "null" {
+		arguments = json.RawMessage("{}")
+	}
+	if arguments[0] != '{' || !json.Valid(arguments) {
+		return Result{}, errors.New("arguments must be a JSON object")
+	}
+	var result Result
+	err := p.do(ctx, s, func(ctx context.Context, c *connection) error {
+		answer, err := c.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: arguments})
+		if err == nil {
+			result = resultOf(answer)
+			result.Text = c.redactor.Replace(result.Text)
+		}
+		return err
+	})
+	return result, err
+}
+
+func resultOf(answer *sdk.CallToolResult) Result {
+	result := Result{IsError: answer.IsError}
+	var parts []string
+	for _, content := range answer.Content {
+		if text := result.add(content); text != "" {
+			parts = append(parts, text)
+		}
+	}
+	// Most servers repeat structured content as text, but some give a summary there.
+	if answer.StructuredContent != nil && !slices.ContainsFunc(parts, isJSON) {
+		parts = append(parts, jsonText(answer.StructuredContent))
+	}
+	result.Text = strings.Join(parts, "\n")
+	return result
+}
+
+func isJSON(text string) bool { return json.Valid([]byte(text)) }
+
+// add keeps the image of content, if it has one, and returns its text.
+func (r *Result) add(content sdk.Content) string {
+	switch content := content.(type) {
+	case *sdk.TextContent:
+		return content.Text
+	case *sdk.ImageContent:
+		return r.addBinary("image", content.MIMEType, content.Data)
+	case *sdk.AudioContent:
+		return r.addBinary("audio", content.MIMEType, content.Data)
+	case *sdk.ResourceLink:
+		return strings.TrimSpace(fmt.Sprintf("[link to %s: %s] %s", content.Name, content.URI, content.Description))
+	case *sdk.EmbeddedResource:
+		resource := cmp.Or(content.Resource, &sdk.ResourceContents{})
+		if len(resource.Blob) > 0 {
+			return r.addBinary("resource "+resource.URI, resource.MIMEType, resource.Blob)
+		}
+		return fmt.Sprintf("[resource %s]\n%s", resource.URI, resource.Text)
+	}
+	return "[content that cannot be shown]"
+}
+
+// addBinary goes by the bytes, since a provider refuses a mislabelled image.
+func (r *Result) addBinary(what, declaredType string, data []byte) (note string) {
+	actual := http.DetectContentType(data)
+	switch {
+	case slices.Contains(imageTypes, actual) && len(data) <= maxImageBytes && len(r.Images) < maxImages:
+		name := fmt.Sprintf("image-%d.%s", len(r.Images)+1, strings.TrimPrefix(actual, "image/"))
+		r.Images = append(r.Images, model.Attachment{Name: name, ContentType: actual, Data: data})
+		return ""
+	case strings.HasPrefix(declaredType, "text/") && strings.HasSuffix(actual, "charset=utf-8"):
+		return fmt.Sprintf("[%s]\n%s", what, strings.ToValidUTF8(string(data), "\uFFFD"))
+	}
+	return fmt.Sprintf("[%s not shown: %s, %d bytes]", what, cmp.Or(declaredType, actual), len(data))
+}

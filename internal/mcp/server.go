@@ -1,0 +1,64 @@
+// Package mcp lists and calls the tools of Model Context Protocol servers, over
+// Streamable HTTP or a child's standard streams. It stores nothing.
+package mcp
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// maxResponseBytes bounds one answer of a server. The SDK holds a child's
+// messages to the same size.
+const maxResponseBytes = 16 << 20
+
+// A Server says how to reach an MCP server: by URL or by Command. Its maps and
+// slices must not change once a [Pool] has seen them.
+type Server struct {
+	Name    string
+	URL     string
+	Headers map[string]string
+	Command string
+	Args    []string
+	Env     map[string]string
+
+	// Guarded marks a server that a chat user installed. It must have a URL, and
+	// is reached at public addresses only.
+	Guarded bool
+	// Owner is the workspace. Owners never share a connection.
+	Owner string
+}
+
+// Check reports what makes s unusable, without connecting. The error names a
+// field and never quotes its value.
+func (s Server) Check() error {
+	switch {
+	case s.Guarded && s.Command != "":
+		return errors.New(`only the operator's servers can have a "command"`)
+	case (s.URL == "") == (s.Command == ""):
+		return errors.New(`give exactly one of "url" and "command"`)
+	case s.Command != "" && len(s.Headers) > 0:
+		return errors.New(`"headers" go with "url"; a command takes "env"`)
+	case s.Command != "":
+		return nil
+	case len(s.Args)+len(s.Env) > 0:
+		return errors.New(`"args" and "env" go with "command"; a URL takes "headers"`)
+	}
+	if u, err := url.Parse(s.URL); err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" {
+		return errors.New(`"url" must be a whole address that starts with https:// or http://`)
+	}
+	for name, value := range s.Headers {
+		if strings.ContainsAny(value, "\r\n\x00") {
+			return fmt.Errorf(`"headers": the value of %q must be one line`, name)
+		}
+	}
+	return nil
+}
+
+func (s Server) equal(other Server) bool {
+	return s.URL == other.URL && s.Command == other.Command && s.Guarded == other.Guarded &&
+		slices.Equal(s.Args, other.Args) && maps.Equal(s.Headers, other.Headers) && maps.Equal(s.Env, other.Env)
+}
