@@ -1,0 +1,85 @@
+// Package gateway talks to any server that speaks OpenAI's Chat Completions:
+// OpenRouter, LiteLLM, Azure, Gemini, Ollama, vLLM, llama.cpp and the like.
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+
+	"github.com/errand/errand/model"
+	"github.com/errand/errand/model/internal/wire"
+)
+
+// A Provider is a [model.Provider] for one server. The model's name goes to the
+// server as it is, [model.Auto] included.
+type Provider struct {
+	client  *http.Client
+	post    *http.Request // every request, but for its context and body
+	secrets []string
+	encoder encoder
+}
+
+// New checks cfg and returns its provider. It does not contact the server.
+func New(cfg Config) (*Provider, error) {
+	endpoint, key, err := cfg.resolve()
+	if err != nil {
+		return nil, err
+	}
+	header, err := cfg.header(key)
+	if err != nil {
+		return nil, err
+	}
+	encoder, err := newEncoder(cfg, endpoint)
+	if err != nil {
+		return nil, err
+	}
+	return &Provider{
+		client:  wire.Client(cfg.HTTPClient, cfg.StallTimeout),
+		post:    &http.Request{Method: http.MethodPost, URL: endpoint, Header: header, Host: header.Get("Host")},
+		secrets: append(credentials(endpoint, header), key),
+		encoder: encoder,
+	}, nil
+}
+
+// Generate makes one attempt at req.
+func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Response, error) {
+	resp, err := p.generate(ctx, req)
+	if err != nil {
+		return nil, wire.Failure(ctx, err, p.secrets...)
+	}
+	return resp, nil
+}
+
+func (p *Provider) generate(ctx context.Context, req *model.Request) (*model.Response, error) {
+	origin := p.encoder.origin(req.Model)
+	resp, err := p.client.Do(p.request(ctx, p.encoder.body(req, origin)))
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+
+	if resp.StatusCode >= http.StatusMultipleChoices {
+		body, _ := io.ReadAll(io.LimitReader(resp.Body, wire.MaxErrorBody)) // the status is enough
+		refusal := wire.Classify(resp.StatusCode, resp.Header, body)
+		if resp.StatusCode == http.StatusNotFound {
+			refusal.Message = "check the base URL and the model's name: " + refusal.Message
+		}
+		return nil, refusal
+	}
+	a := answer{header: resp.Header, onText: req.OnText, calls: calls{tools: req.Tools}}
+	if err := a.read(resp.Body); err != nil {
+		return nil, err
+	}
+	return a.response(origin)
+}
+
+func (p *Provider) request(ctx context.Context, body []byte) *http.Request {
+	req := p.post.WithContext(ctx)
+	req.Header = req.Header.Clone()
+	req.ContentLength = int64(len(body))
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	req.Body, _ = req.GetBody()
+	return req
+}

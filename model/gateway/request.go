@@ -1,0 +1,169 @@
+package gateway
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/errand/errand/model"
+)
+
+const (
+	maxTokens           = "max_tokens"
+	maxCompletionTokens = "max_completion_tokens"
+	streamOptions       = "stream_options"
+)
+
+// An encoder writes the requests for one server.
+type encoder struct {
+	address    string
+	limitField string
+	replaced   map[string]bool // the names in Config.ExtraFields
+	extra      []byte          // their members, each after a comma
+	streaming  []byte          // the members that ask for a stream
+	mistral    bool
+	gemini     bool
+}
+
+func newEncoder(cfg Config, endpoint *url.URL) (encoder, error) {
+	host := "." + endpoint.Hostname()
+	e := encoder{
+		address:    address(endpoint),
+		limitField: cfg.MaxTokensField,
+		replaced:   map[string]bool{},
+		streaming:  []byte(`,"stream":true`),
+		mistral:    strings.HasSuffix(host, ".mistral.ai"),
+		gemini:     host == ".generativelanguage.googleapis.com",
+	}
+	switch e.limitField {
+	case maxTokens, maxCompletionTokens:
+	case "":
+		e.limitField = maxTokens
+		if strings.HasSuffix(host, ".openai.com") || strings.HasSuffix(host, ".azure.com") {
+			e.limitField = maxCompletionTokens
+		}
+	default:
+		return e, fmt.Errorf("gateway: Config.MaxTokensField is %q, not %q or %q", e.limitField, maxTokens, maxCompletionTokens)
+	}
+	return e, e.addFields(cfg.ExtraFields)
+}
+
+func (e *encoder) addFields(extra map[string]any) error {
+	if extra[maxTokens] != nil && extra[maxCompletionTokens] != nil {
+		return errors.New("gateway: Config.ExtraFields has both max_tokens and max_completion_tokens")
+	}
+	fields := map[string]any{streamOptions: map[string]bool{"include_usage": true}}
+	maps.Copy(fields, extra)
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		if slices.Contains([]string{"model", "messages", "tools", "stream", "n"}, name) {
+			return fmt.Errorf("gateway: Config.ExtraFields cannot set %q", name)
+		}
+		e.replaced[name] = true
+		if fields[name] == nil {
+			continue
+		}
+		value, err := json.Marshal(fields[name])
+		if err != nil {
+			return fmt.Errorf("gateway: Config.ExtraFields[%q]: %w", name, err)
+		}
+		switch name {
+		case streamOptions:
+			e.streaming = appendMember(e.streaming, name, value)
+			continue
+		case maxTokens, maxCompletionTokens:
+			e.limitField = name
+		}
+		e.extra = appendMember(e.extra, name, value)
+	}
+	return nil
+}
+
+// origin names who may see an answer's opaque data again.
+func (e *encoder) origin(modelName string) string { return e.address + " " + modelName }
+
+// scratch is the working memory of one call of body.
+type scratch struct {
+	ends   []byte   // what comes before and after the messages
+	pieces [][]byte // the whole request, in order
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
+// body returns req as JSON. The result is never pooled, since net/http may
+// still be sending it when the answer has come.
+func (e *encoder) body(req *model.Request, origin string) []byte {
+	s := scratches.Get().(*scratch)
+	defer scratches.Put(s)
+
+	s.ends = appendString(s.ends[:0], `{"model":`, req.Model)
+	s.ends = append(s.ends, `,"messages":[`...)
+	if req.System != "" {
+		s.ends = append(appendString(s.ends, `{"role":"system","content":`, req.System), '}')
+	}
+	head := len(s.ends)
+	s.ends = appendTools(append(s.ends, ']'), req.Tools)
+	s.ends = append(e.appendSettings(s.ends, req), '}')
+
+	s.pieces = e.appendMessages(append(s.pieces[:0], s.ends[:head]), req.Messages, origin)
+	if req.System == "" && len(s.pieces) > 1 {
+		s.pieces[1] = s.pieces[1][len(","):]
+	}
+	s.pieces = append(s.pieces, s.ends[head:])
+	defer clear(s.pieces)
+	return bytes.Join(s.pieces, nil)
+}
+
+func appendTools(b []byte, tools []model.Tool) []byte {
+	if len(tools) == 0 {
+		return b
+	}
+	b = append(b, `,"tools":[`...)
+	for _, tool := range tools {
+		b = appendString(b, `{"type":"function","function":{"name":`, tool.Name)
+		b = appendString(b, `,"description":`, tool.Description)
+		if len(tool.Schema) > 0 {
+			b = appendMember(b, "parameters", tool.Schema)
+		}
+		b = append(b, "}},"...)
+	}
+	return closeList(b)
+}
+
+func (e *encoder) appendSettings(b []byte, req *model.Request) []byte {
+	s := req.Settings
+	if s.MaxOutputTokens > 0 && !e.replaced[e.limitField] {
+		b = strconv.AppendInt(appendMember(b, e.limitField, nil), int64(s.MaxOutputTokens), 10)
+	}
+	if s.Temperature != nil && !e.replaced["temperature"] {
+		b = strconv.AppendFloat(append(b, `,"temperature":`...), *s.Temperature, 'g', -1, 64)
+	}
+	if s.ReasoningEffort != "" && !e.replaced["reasoning_effort"] {
+		b = appendString(b, `,"reasoning_effort":`, s.ReasoningEffort)
+	}
+	if req.OnText != nil {
+		b = append(b, e.streaming...)
+	}
+	return append(b, e.extra...)
+}
+
+// appendString appends some literal JSON, and then text as a JSON string.
+func appendString(b []byte, literal, text string) []byte {
+	return gjson.AppendJSONString(append(b, literal...), text)
+}
+
+// appendMember adds a member to an object that has one already.
+func appendMember(b []byte, name string, value []byte) []byte {
+	return append(append(appendString(b, ",", name), ':'), value...)
+}
+
+// closeList ends a list whose last item was followed by a comma.
+func closeList(b []byte) []byte { return append(b[:len(b)-1], ']') }
