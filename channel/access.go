@@ -1,0 +1,47 @@
+package channel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// Access says who may talk to a bot. It needs either Allow or Public, since
+// whoever talks to a bot spends its owner's money and can use its tools.
+type Access struct {
+	// Allow lists the platform's ids of the users who are answered. Case, spaces,
+	// blank entries and a "platform:" prefix are ignored.
+	Allow []string
+	// Public answers everybody.
+	Public bool
+	// CheckID, if set, says what is wrong with an entry of Allow.
+	CheckID func(id string) error
+	// UserID maps the platform's id of an admitted user to the program's own. The
+	// default is "platform:id". An error is temporary; "" makes the user a stranger.
+	UserID func(ctx context.Context, id string) (string, error)
+}
+
+// allowed returns the set of allowed ids, in lower case.
+func (a Access) allowed(platform string) (map[string]bool, error) {
+	ids := map[string]bool{}
+	for i, entry := range a.Allow {
+		id := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(entry)), strings.ToLower(platform)+":")
+		if id == "" {
+			continue
+		}
+		if a.CheckID != nil {
+			if err := a.CheckID(id); err != nil {
+				return nil, fmt.Errorf("entry %d of Allow: %w", i+1, err)
+			}
+		}
+		ids[id] = true
+	}
+	switch {
+	case a.Public && len(ids) > 0:
+		return nil, errors.New("both Allow and Public are set: choose one")
+	case !a.Public && len(ids) == 0:
+		return nil, errors.New("nobody may talk to the bot: list user ids in Allow, or set Public to answer everybody")
+	}
+	return ids, nil
+}
