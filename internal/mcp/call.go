@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,9 @@ const (
 )
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+// longNumber finds what may have lost digits: the SDK decodes numbers as float64.
+var longNumber = regexp.MustCompile(`(^|[:,[])-?\d{16}`)
 
 // A Result is what a tool gave. Whatever a model cannot be shown has a note in Text.
 type Result struct {
@@ -63,7 +67,10 @@ func resultOf(answer *sdk.CallToolResult) Result {
 	}
 	// Most servers repeat structured content as text, but some give a summary there.
 	if answer.StructuredContent != nil && !slices.ContainsFunc(parts, isJSON) {
-		parts = append(parts, jsonText(answer.StructuredContent))
+		structured := jsonText(answer.StructuredContent)
+		if parts = append(parts, structured); longNumber.MatchString(structured) {
+			parts = append(parts, "[numbers of 16 digits or more may have been rounded]")
+		}
 	}
 	result.Text = strings.Join(parts, "\n")
 	return result

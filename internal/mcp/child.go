@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -27,6 +28,7 @@ var inherited = []string{
 type child struct {
 	sdk.Connection
 	command sdk.CommandTransport
+	ending  <-chan struct{}
 	closed  sync.Once
 }
 
@@ -47,7 +49,9 @@ func newChild(s Server, stderr *tail, grace time.Duration) *child {
 	return &child{command: sdk.CommandTransport{Command: cmd, TerminateDuration: grace}}
 }
 
+// Connect starts the process. Writes give up once ctx ends.
 func (c *child) Connect(ctx context.Context) (_ sdk.Connection, err error) {
+	c.ending = ctx.Done()
 	c.Connection, err = c.command.Connect(ctx)
 	return c, err
 }
@@ -63,9 +67,10 @@ func (c *child) Write(ctx context.Context, message jsonrpc.Message) error {
 		}
 		return err
 	case <-ctx.Done():
-		attemptOf(ctx).reached.Store(true) // it still may
-		return ctx.Err()
+	case <-c.ending:
 	}
+	attemptOf(ctx).reached.Store(true) // it still may
+	return cmp.Or(ctx.Err(), ErrClosed)
 }
 
 // Close has the SDK close stdin, send TERM and send KILL, each after the grace

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -19,9 +20,9 @@ import (
 // servers that are not disabled, sorted by name. In url, headers and env,
 // ${NAME} stands for that variable of this process.
 func ParseConfig(data []byte) ([]Server, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
 	if err != nil {
-		return nil, fmt.Errorf("MCP config: %w", err)
+		return nil, fmt.Errorf("MCP config: save the file as UTF-8: %w", err)
 	}
 	var file struct {
 		Servers json.RawMessage `json:"mcpServers"`

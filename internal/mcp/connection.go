@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -131,7 +132,7 @@ func attemptOf(ctx context.Context) *attempt {
 // the server cannot have acted on the request, so it is safe to send it on another.
 func (c *connection) send(ctx context.Context, request func(context.Context, *connection) error) (stale bool, err error) {
 	if c.suspect.Load() && !c.answers(ctx) {
-		return ctx.Err() == nil, errors.Join(ctx.Err(), errors.New("stopped answering"))
+		return !errors.Is(ctx.Err(), context.Canceled), cmp.Or(ctx.Err(), errors.New("it stopped answering"))
 	}
 	var try attempt
 	if err = c.within(ctx, &try, request); err == nil {
@@ -149,7 +150,10 @@ func (c *connection) answers(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, c.opts.ConnectTimeout)
 	defer cancel()
 	err := c.within(ctx, new(attempt), func(ctx context.Context, c *connection) error { return c.session.Ping(ctx, nil) })
-	alive := err == nil || errors.Is(err, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound})
+	// The new revision has no ping, but a child that refuses one is alive too. Over
+	// HTTP that revision has no session to lose.
+	_, refused := errors.AsType[*jsonrpc.Error](err)
+	alive := err == nil || refused && c.server.Command != ""
 	c.suspect.Store(!alive)
 	return alive
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"regexp"
 	"slices"
@@ -74,6 +75,9 @@ func safeError(s Server, err error) error {
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err // a path can be a credential too
+	}
+	if errors.Is(err, io.EOF) {
+		err = errors.New("it closed the connection without an answer")
 	}
 	return fmt.Errorf("MCP server %q: %.*s", s.Name, maxErrorChars, newRedactor(s).Replace(err.Error()))
 }

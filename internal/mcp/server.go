@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // maxResponseBytes bounds one answer of a server. The SDK holds a child's
@@ -51,8 +52,8 @@ func (s Server) Check() error {
 		return errors.New(`"url" must be a whole address that starts with https:// or http://`)
 	}
 	for name, value := range s.Headers {
-		if strings.ContainsAny(value, "\r\n\x00") {
-			return fmt.Errorf(`"headers": the value of %q must be one line`, name)
+		if strings.ContainsFunc(strings.TrimSpace(value), func(r rune) bool { return !unicode.IsPrint(r) }) {
+			return fmt.Errorf(`"headers": the value of %q has a line break, a no-break space or another invisible character`, name)
 		}
 	}
 	return nil
