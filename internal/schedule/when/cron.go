@@ -13,7 +13,7 @@ import (
 // Monday in February.
 const calendarYears = 40
 
-var cronParser = cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
+var cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
 	cron.Descriptor | cron.Extended | cron.DowOrDom).WithMaxSearchYears(calendarYears)
 
 // tooLarge finds numbers that fit no field. The parser does not check the start
