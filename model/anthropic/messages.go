@@ -1,0 +1,118 @@
+package anthropic
+
+import (
+	"encoding/json"
+
+	"github.com/errand/errand/model"
+	"github.com/errand/errand/model/internal/native"
+	"github.com/errand/errand/model/internal/wire"
+)
+
+const maxCallID = 64
+
+var (
+	openUser      = []byte(`{"role":"user","content":[`)
+	openAssistant = []byte(`{"role":"assistant","content":[`)
+	closeTurn     = []byte(`]}`)
+	comma         = []byte(`,`)
+)
+
+// encodeMessages returns the pieces of the API's messages. Those alternate, so
+// a step's results, and a user's message after them, become one.
+func encodeMessages(messages []model.Message, thinkingFrom int) ([][]byte, error) {
+	pieces := make([][]byte, 0, 4*len(messages))
+	for i := range messages {
+		m := &messages[i]
+		format, thinking := origin, m.Opaque.Origin == origin && i >= thinkingFrom
+		if thinking {
+			format = origin + " with thinking"
+		}
+		encoded, err := m.Slot.Encoded(format, func() ([]byte, error) { return native.Elements(blocks(m, thinking)) })
+		if err != nil {
+			return nil, err
+		}
+		opening, isAnswer := openUser, m.Role == model.RoleAssistant
+		if isAnswer {
+			opening = openAssistant
+		}
+		switch {
+		case i == 0:
+			pieces = append(pieces, opening, encoded)
+		case isAnswer == (messages[i-1].Role == model.RoleAssistant):
+			pieces = append(pieces, comma, encoded)
+		default:
+			pieces = append(pieces, closeTurn, comma, opening, encoded)
+		}
+	}
+	return append(pieces, closeTurn), nil
+}
+
+// blocks returns the content blocks that stand for a message: one at least.
+func blocks(m *model.Message, thinking bool) []any {
+	switch m.Role {
+	case model.RoleAssistant:
+		return answerBlocks(native.Parts(m, origin, thinking))
+	case model.RoleTool:
+		result := native.Fields{"type": "tool_result", "tool_use_id": wire.CallID(m.CallID, maxCallID), "content": content(m)}
+		if m.IsError {
+			result["is_error"] = true
+		}
+		return []any{result}
+	default:
+		return content(m)
+	}
+}
+
+func answerBlocks(parts []native.Part) []any {
+	var blocks []any
+	visible := 0 // the API refuses an answer that ends in thinking
+	for _, part := range parts {
+		switch {
+		case part.IsReasoning():
+			blocks = append(blocks, part.Reasoning)
+		case part.Call != nil:
+			blocks = append(blocks, native.Fields{
+				"type":  "tool_use",
+				"id":    wire.CallID(part.Call.ID, maxCallID),
+				"name":  part.Call.Name,
+				"input": json.RawMessage(part.Call.Arguments),
+			})
+			visible = len(blocks)
+		case !blank(part.Text):
+			blocks = append(blocks, textBlock(part.Text))
+			visible = len(blocks)
+		}
+	}
+	return orPlaceholder(blocks[:visible])
+}
+
+// content puts files before the text, as Anthropic advises.
+func content(m *model.Message) []any {
+	blocks := make([]any, 0, 1+len(m.Attachments))
+	for _, file := range m.Attachments {
+		block := native.Fields{
+			"type":   "image",
+			"source": native.Fields{"type": "base64", "media_type": file.ContentType, "data": file.Data},
+		}
+		if file.ContentType == "application/pdf" {
+			block["type"] = "document"
+			if !blank(file.Name) {
+				block["title"] = file.Name
+			}
+		}
+		blocks = append(blocks, block)
+	}
+	if !blank(m.Text) {
+		blocks = append(blocks, textBlock(m.Text))
+	}
+	return orPlaceholder(blocks)
+}
+
+func orPlaceholder(blocks []any) []any {
+	if len(blocks) == 0 {
+		return []any{textBlock("(empty)")}
+	}
+	return blocks
+}
+
+func textBlock(text string) native.Fields { return native.Fields{"type": "text", "text": text} }

@@ -1,0 +1,82 @@
+package native
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/errand/errand/model"
+)
+
+// Text gathers an answer's visible text, which may come in several passages.
+type Text struct {
+	OnText func(textSoFar string) // may be nil
+
+	text   strings.Builder
+	broken bool
+}
+
+const passageBreak = "\n\n"
+
+// Break ends a passage. A blank line parts it from the next, if one follows.
+func (t *Text) Break() { t.broken = t.text.Len() > 0 }
+
+// Write adds to the current passage.
+func (t *Text) Write(more string) {
+	if more == "" {
+		return
+	}
+	if t.broken {
+		t.text.WriteString(passageBreak)
+		t.broken = false
+	}
+	t.text.WriteString(more)
+	if t.OnText != nil {
+		t.OnText(t.text.String())
+	}
+}
+
+// A Draft turns the parts of an answer into a message, and notes in its opaque
+// data what [Parts] needs to give them back.
+type Draft struct {
+	// Fresh says that the request went without any earlier reasoning.
+	Fresh bool
+
+	text  Text
+	calls []model.Call
+	parts []Part
+	keep  bool // the parts hold more than the message itself tells
+}
+
+// Add appends a part. One with no reasoning, call or text is ignored.
+func (d *Draft) Add(part Part) {
+	switch {
+	case part.Reasoning != nil:
+		d.keep = true
+	case part.Call != nil:
+		// Clones, so that a call does not pin the whole response in memory.
+		d.calls = append(d.calls, model.Call{
+			ID:        strings.Clone(part.Call.ID),
+			Name:      strings.Clone(part.Call.Name),
+			Arguments: strings.Clone(part.Call.Arguments),
+		})
+	case part.Text != "":
+		d.text.Break()
+		d.text.Write(part.Text)
+		part.TextSize = len(part.Text)
+		d.keep = d.keep || part.Phase != ""
+	default:
+		return
+	}
+	d.parts = append(d.parts, part)
+}
+
+// Message returns the answer, with opaque data of the given origin.
+func (d *Draft) Message(origin string) (model.Message, error) {
+	m := model.Message{Role: model.RoleAssistant, Text: d.text.text.String(), Calls: d.calls}
+	if !d.keep && !d.Fresh {
+		return m, nil
+	}
+	data, err := json.Marshal(layout{d.Fresh, d.parts})
+	m.Opaque = model.Opaque{Origin: origin, Data: data}
+	return m, err
+}
