@@ -30,6 +30,7 @@ type answer struct {
 
 	streamed bool // the response is a stream of chunks
 	begun    bool // a choice came
+	deltas   bool // text or calls came in deltas
 	finished bool // a finish reason or a whole message came
 	resumed  bool // more text or calls followed the finish reason
 	done     bool // [DONE] came
@@ -104,12 +105,14 @@ func (a *answer) addChoice(choice gjson.Result) error {
 	a.begun = a.begun || choice.IsObject()
 	a.resumed = a.resumed || a.finished && (delta.Get("content").Str != "" || delta.Get("tool_calls.0.function").IsObject())
 	err := a.addMessage(delta, mergeDepth)
-	if err == nil && message.IsObject() {
-		// After deltas, a message only repeats them.
-		if a.content.Len() == 0 && len(a.calls.list) == 0 || !a.streamed {
-			err = a.addMessage(message, 0)
-		}
-		a.finished = a.finished || !a.streamed
+	a.deltas = a.deltas || delta.IsObject() && (a.content.Len() > 0 || len(a.calls.list) > 0)
+	switch {
+	case err != nil, !message.IsObject():
+	case a.deltas: // the message only repeats them
+	case a.streamed:
+		err = a.addMessage(message, mergeDepth)
+	default:
+		err, a.finished = a.addMessage(message, 0), true
 	}
 	return cmp.Or(err, a.finish(reason))
 }
@@ -218,7 +221,7 @@ func (a *answer) show() {
 		return
 	}
 	_, text := a.think.split(a.content.String(), false)
-	if last, size := utf8.DecodeLastRuneInString(text); len(text) > a.shown && (last != utf8.RuneError || size > 1) {
+	if len(text) > a.shown && utf8.ValidString(text[a.shown:]) {
 		a.shown = len(text)
 		a.onText(text)
 	}

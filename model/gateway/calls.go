@@ -114,7 +114,7 @@ func (cs *calls) startsAnother(c *call, d *callDelta) bool {
 	case moved && d.id != c.id && d.id != "":
 		return true
 	case moved && d.name != "":
-		return d.id == "" || d.text == "" || d.opens()
+		return d.name != c.name || d.text == "" || d.opens()
 	case d.name != "" && c.name != "" && d.name != c.name:
 		// Otherwise it is a fragment of the name.
 		return c.arguments.closed || cs.offers(c.name) && cs.offers(d.name) && !cs.offers(c.name+d.name)
@@ -147,7 +147,7 @@ func (c *call) add(d *callDelta) {
 	}
 	if strings.HasPrefix(d.name, c.name) {
 		c.name = d.name
-	} else if c.arguments.Len() == 0 {
+	} else if len(c.name) <= maxToolName {
 		c.name += d.name
 	}
 	if c.arguments.closed {

@@ -129,7 +129,7 @@ func (a *answer) readStream(r io.Reader, body io.Closer) error {
 
 // addData takes an event's data or a body: one chunk, or one on each line.
 func (a *answer) addData(data string) error {
-	if isObject(data) {
+	if data = strings.TrimSpace(data); isObject(data) {
 		return a.addChunk(data)
 	}
 	for line := range strings.Lines(data) {

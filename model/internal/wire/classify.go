@@ -132,7 +132,9 @@ var (
 	throttleWords = regexp.MustCompile(`(?i)too many (tokens|requests)|rate.?limit`)
 	// Anthropic reports an empty account as an ordinary invalid request.
 	creditWords = regexp.MustCompile(`(?i)credit balance is too low|insufficient (balance|credits)`)
-	keyWords    = regexp.MustCompile(`(?i)(incorrect|invalid|valid) api key|api key not valid`)
+	// llama.cpp reports what a model cannot do as a server's error.
+	incapableWords = regexp.MustCompile(`(?i)input is not supported|unsupported content(\[\]\.| part )type|requires --jinja`)
+	keyWords       = regexp.MustCompile(`(?i)(incorrect|invalid|valid) api key|api key not valid`)
 )
 
 func (r report) class(status int) model.Class {
@@ -151,6 +153,8 @@ func (r report) class(status int) model.Class {
 		return model.BadKey
 	case status == http.StatusRequestEntityTooLarge, overflowWords.MatchString(r.message):
 		return model.Overflow
+	case incapableWords.MatchString(r.message):
+		return model.Invalid
 	case throttleWords.MatchString(r.message):
 		return model.RateLimited
 	case status == 0, status >= 500, slices.Contains(passing, status):
