@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 )
@@ -55,7 +56,7 @@ type fallback []*candidate
 
 func (f fallback) Generate(ctx context.Context, req *Request) (*Response, error) {
 	var best error
-	queue := f[:len(f):len(f)]
+	queue := slices.Clip(f) // resting choices go to its end
 	for i := 0; i < len(queue); i++ {
 		c := queue[i]
 		if i < len(f) && !c.admit() {

@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -107,7 +108,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	}
 	if err == nil {
 		b.timer.Reset(min(b.patience, time.Until(b.deadline)))
-	} else if err != io.EOF {
+	} else if !errors.Is(err, io.EOF) {
 		err = b.explain(err)
 	}
 	return n, err
@@ -125,7 +126,7 @@ func (b *watchedBody) release() {
 
 // explain keeps a stall from looking like the caller's own cancellation.
 func (b *watchedBody) explain(err error) error {
-	if context.Cause(b.ctx) == error(errStalled) { //nolint:errorlint // the cause is never wrapped
+	if errors.Is(context.Cause(b.ctx), errStalled) {
 		return errStalled
 	}
 	return err
