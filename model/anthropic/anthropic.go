@@ -65,6 +65,7 @@ func New(cfg Config) (*Provider, error) {
 		return nil, fmt.Errorf("anthropic: %w", err)
 	}
 	options := []option.RequestOption{
+		option.WithoutEnvironmentDefaults(),
 		option.WithBaseURL(strings.TrimSuffix(setup.BaseURL, "/v1")), // other APIs' base URLs include it
 		option.WithAPIKey(setup.APIKey),
 		option.WithHTTPClient(setup.Client),

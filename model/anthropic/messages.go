@@ -8,7 +8,8 @@ import (
 	"github.com/errand/errand/model/internal/wire"
 )
 
-const maxCallID = 64
+// maxName bounds a call's id and its name, which a model may have made up.
+const maxName = 64
 
 var (
 	openUser      = []byte(`{"role":"user","content":[`)
@@ -53,7 +54,7 @@ func blocks(m *model.Message, thinking bool) []any {
 	case model.RoleAssistant:
 		return answerBlocks(native.Parts(m, origin, thinking))
 	case model.RoleTool:
-		result := native.Fields{"type": "tool_result", "tool_use_id": wire.CallID(m.CallID, maxCallID), "content": content(m)}
+		result := native.Fields{"type": "tool_result", "tool_use_id": wire.CallID(m.CallID, maxName), "content": content(m)}
 		if m.IsError {
 			result["is_error"] = true
 		}
@@ -73,8 +74,8 @@ func answerBlocks(parts []native.Part) []any {
 		case part.Call != nil:
 			blocks = append(blocks, native.Fields{
 				"type":  "tool_use",
-				"id":    wire.CallID(part.Call.ID, maxCallID),
-				"name":  part.Call.Name,
+				"id":    wire.CallID(part.Call.ID, maxName),
+				"name":  wire.CallID(part.Call.Name, maxName),
 				"input": json.RawMessage(part.Call.Arguments),
 			})
 			visible = len(blocks)

@@ -7,19 +7,21 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"regexp"
 	"strings"
 	"time"
 
-	sdk "github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
+	"github.com/openai/openai-go/v3/responses"
+	"github.com/openai/openai-go/v3/shared"
 
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/internal/native"
 )
 
 // DefaultModel is what [model.Auto] means.
-const DefaultModel = string(sdk.ChatModelGPT6_2Sol)
+const DefaultModel = string(shared.ChatModelGPT6_2Sol)
 
 const origin = "openai"
 
@@ -51,7 +53,7 @@ var vendor = native.Vendor{
 
 // A Provider is a [model.Provider] for the Responses API.
 type Provider struct {
-	client  sdk.Client
+	service responses.ResponseService
 	extra   native.Fields
 	secrets []string
 }
@@ -68,10 +70,18 @@ func New(cfg Config) (*Provider, error) {
 		option.WithHTTPClient(setup.Client),
 		option.WithMaxRetries(0),
 	}
+	// The SDK's client would read these, but also fail on a malformed
+	// $OPENAI_BASE_URL that Config overrides. Its service reads no variables.
+	if id := strings.TrimSpace(os.Getenv("OPENAI_ORG_ID")); id != "" {
+		options = append(options, option.WithOrganization(id))
+	}
+	if id := strings.TrimSpace(os.Getenv("OPENAI_PROJECT_ID")); id != "" {
+		options = append(options, option.WithProject(id))
+	}
 	for name, values := range setup.Headers {
 		options = append(options, option.WithHeader(name, strings.Join(values, ", ")))
 	}
-	return &Provider{client: sdk.NewClient(options...), extra: setup.Extra, secrets: setup.Secrets}, nil
+	return &Provider{service: responses.NewResponseService(options...), extra: setup.Extra, secrets: setup.Secrets}, nil
 }
 
 var reasoningRefused = regexp.MustCompile(`(?i)encrypted.content|'reasoning' (item|was provided)`)
@@ -90,6 +100,7 @@ func (p *Provider) attempt(ctx context.Context, req *model.Request, fresh bool) 
 		return nil, native.Unencodable(err)
 	}
 	var resp *http.Response
-	err = p.client.Post(ctx, "responses", body, &resp)
+	_, err = p.service.New(ctx, responses.ResponseNewParams{},
+		option.WithRequestBody("application/json", body), option.WithResponseBodyInto(&resp))
 	return native.Read(reader{onText: req.OnText, fresh: fresh}, resp, err)
 }

@@ -15,7 +15,8 @@ import (
 	"github.com/errand/errand/model/internal/wire"
 )
 
-const maxCallID = 64
+// maxName bounds a call's id and its name, which a model may have made up.
+const maxName = 64
 
 // plainModel matches the models that refuse every field about reasoning.
 var plainModel = regexp.MustCompile(`^(ft:)?(gpt-[34]|chatgpt-)|chat-latest$`)
@@ -61,11 +62,14 @@ func (p *Provider) encode(req *model.Request, fresh bool) ([]byte, error) {
 	}
 	native.Merge(fields, p.extra)
 
-	reasoningFrom := len(req.Messages)
+	systemRole, reasoningFrom := "system", len(req.Messages)
+	if reasons {
+		systemRole = "developer"
+	}
 	if reasons && !fresh {
 		reasoningFrom = native.LastFresh(req.Messages, origin)
 	}
-	input, err := encodeInput(req, reasoningFrom)
+	input, err := encodeInput(req, systemRole, reasoningFrom)
 	if err != nil {
 		return nil, err
 	}
@@ -74,10 +78,10 @@ func (p *Provider) encode(req *model.Request, fresh bool) ([]byte, error) {
 
 var comma = []byte(",")
 
-func encodeInput(req *model.Request, reasoningFrom int) ([][]byte, error) {
+func encodeInput(req *model.Request, systemRole string, reasoningFrom int) ([][]byte, error) {
 	pieces := make([][]byte, 0, 2*len(req.Messages)+1)
 	if req.System != "" {
-		system, err := json.Marshal(native.Fields{"role": "developer", "content": req.System})
+		system, err := json.Marshal(native.Fields{"role": systemRole, "content": req.System})
 		if err != nil {
 			return nil, err
 		}
@@ -114,7 +118,7 @@ func items(m *model.Message, reasoning bool) []any {
 		if m.IsError && !strings.HasPrefix(strings.ToLower(text), "error") {
 			text = "Error: " + text // this API has no flag for it
 		}
-		result := native.Fields{"type": "function_call_output", "call_id": wire.CallID(m.CallID, maxCallID), "output": text}
+		result := native.Fields{"type": "function_call_output", "call_id": wire.CallID(m.CallID, maxName), "output": text}
 		if len(m.Attachments) > 0 {
 			result["output"] = content(text, m.Attachments)
 		}
@@ -146,8 +150,8 @@ func answerItems(parts []native.Part) []any {
 		case part.IsReasoning():
 			items[i] = part.Reasoning
 		case part.Call != nil:
-			item["type"], item["call_id"] = "function_call", wire.CallID(part.Call.ID, maxCallID)
-			item["name"], item["arguments"] = part.Call.Name, part.Call.Arguments
+			item["type"], item["call_id"] = "function_call", wire.CallID(part.Call.ID, maxName)
+			item["name"], item["arguments"] = wire.CallID(part.Call.Name, maxName), part.Call.Arguments
 		case item["id"] != nil:
 			item["type"], item["role"], item["status"] = "message", "assistant", "completed"
 			item["content"] = []native.Fields{{"type": "output_text", "text": part.Text, "annotations": []string{}}}

@@ -33,7 +33,7 @@ type Reader interface {
 	Failed(status int, header http.Header, body string) (*model.Response, error)
 }
 
-// Read takes what an SDK's Post left, hands it to the method for its form, and
+// Read takes what an SDK's request left, hands it to the method for its form, and
 // closes it. Errors are read from the response and not from the SDK's types,
 // which know neither a proxy's error pages nor the shared classes.
 func Read(r Reader, resp *http.Response, err error) (*model.Response, error) {
