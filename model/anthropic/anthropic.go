@@ -20,7 +20,7 @@ import (
 )
 
 // DefaultModel is what [model.Auto] means.
-const DefaultModel = string(sdk.ModelClaudeSonnet5_5)
+const DefaultModel = sdk.ModelClaudeSonnet5_5
 
 const origin = "anthropic"
 

@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/internal/wire"
 )
@@ -62,6 +64,10 @@ func (p *Provider) generate(ctx context.Context, req *model.Request) (*model.Res
 
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, wire.MaxErrorBody)) // the status is enough
+		// Azure filters a prompt by refusing the request.
+		if gjson.GetBytes(body, "error.code").Str == "content_filter" {
+			return &model.Response{Message: model.Message{Role: model.RoleAssistant}, Stop: model.StopFiltered}, nil
+		}
 		refusal := wire.Classify(resp.StatusCode, resp.Header, body)
 		if resp.StatusCode == http.StatusNotFound {
 			refusal.Message = "check the base URL and the model's name: " + refusal.Message

@@ -21,7 +21,7 @@ import (
 )
 
 // DefaultModel is what [model.Auto] means.
-const DefaultModel = string(shared.ChatModelGPT6_2Sol)
+const DefaultModel = shared.ChatModelGPT6_2Sol
 
 const origin = "openai"
 

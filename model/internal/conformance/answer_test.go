@@ -39,6 +39,11 @@ func TestFilteredAnswer(t *testing.T) {
 	bothWays(t, []api{chatAPI, responsesAPI}, func(t *testing.T, s *server, req *model.Request) {
 		_, resp := s.exchange(req, answer{text: "The", stop: model.StopFiltered})
 		equal(t, "stop", resp.Stop, model.StopFiltered)
+
+		resp, err := s.ask(req, fails(400, report("", "content_filter", "Azure filtered the prompt.")))
+		if err != nil || resp.Stop != model.StopFiltered {
+			t.Errorf("a filtered prompt: got %+v, %v", resp, err)
+		}
 	})
 }
 

@@ -100,7 +100,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	raw := must(io.ReadAll(r.Body))
 	got := request{header: r.Header, raw: string(raw)}
 	var err error
-	if got.body, got.transcript, err = s.read(raw); err != nil || r.URL.Path != s.path {
+	if got.body, got.transcript, err = s.read(raw); err != nil || r.URL.Path != s.path || r.ContentLength != int64(len(raw)) {
 		s.t.Errorf("invalid request to %s: %v\n%s", r.URL.Path, err, raw)
 	}
 	s.mu.Lock()

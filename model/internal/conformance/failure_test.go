@@ -64,6 +64,14 @@ func TestErrorCarriesTheDetails(t *testing.T) {
 	})
 }
 
+func TestErrorHidesAKeyInAHeader(t *testing.T) {
+	for _, a := range apis {
+		s := a.serve(t, config{Headers: http.Header{"Proxy-Token": {"Bearer hunter22"}}})
+		_, err := s.ask(question(false), fails(403, report("", "", "hunter22 has expired")))
+		equal(t, a.name, err.Error(), "model: key refused (HTTP 403): [hidden] has expired")
+	}
+}
+
 var fullAnswer = answer{reasoning: "sealed", text: "One moment.", calls: twoCalls}
 
 func TestCutResponseIsNeverAnAnswer(t *testing.T) {

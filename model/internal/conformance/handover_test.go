@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -98,6 +99,12 @@ func TestConversationMovesThroughAllProviders(t *testing.T) {
 		}
 		v.restart()
 	}
+}
+
+// TestMain fixes the seed of the property test; -rapid.seed overrides it.
+func TestMain(m *testing.M) {
+	must(0, flag.Set("rapid.seed", "1"))
+	m.Run()
 }
 
 func TestAnyOrderOfProvidersStaysValid(t *testing.T) {

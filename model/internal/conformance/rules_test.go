@@ -2,7 +2,22 @@ package conformance
 
 import (
 	"strings"
+	"testing"
 )
+
+func TestRulesCatchDamage(t *testing.T) {
+	each(t, apis, func(t *testing.T, s *server) {
+		req := question(false)
+		_, resp := s.exchange(req, fullAnswer)
+		extend(req, resp.Message)
+		sent, _ := s.exchange(req, ok)
+		for _, damage := range [][2]string{{"call_a", "call_x"}, {"call_a", "call_b"}, {`"role"`, `"part"`}, {`"tide"`, `"a tide"`}} {
+			if _, _, err := s.read([]byte(strings.Replace(sent.raw, damage[0], damage[1], 1))); err == nil {
+				t.Errorf("%s passed in place of %s", damage[1], damage[0])
+			}
+		}
+	})
+}
 
 // The rules of each API, from its reference and its SDK's types.
 

@@ -67,7 +67,6 @@ func TestVendorsOwnErrors(t *testing.T) {
 		"policy":        {responsesAPI, failed("bio_policy"), ""},
 		"flat event":    {responsesAPI, streams(event("error", object{"code": "rate_limit_exceeded", "message": "No."})), model.RateLimited},
 		"project limit": {responsesAPI, fails(429, report("", "project_spend_limit_exceeded", "No.")), model.NoCredit},
-		"Azure filter":  {responsesAPI, fails(400, report("", "content_filter", "No.")), ""},
 		"cancelled":     {responsesAPI, fails(200, `{"status":"cancelled","output":[]}`), model.Unavailable},
 		"tier limit":    {messagesAPI, fails(429, `{"error":{"type":"rate_limit_error","details":{"error_code":"enforced_spend_limit_reached"}}}`), model.NoCredit},
 		"own limit":     {messagesAPI, fails(400, report("invalid_request_error", "", "You have reached your specified API usage limits.")), model.NoCredit},
