@@ -30,7 +30,7 @@ type File struct {
 // A sizeError is the limit that a file is over.
 type sizeError int64
 
-func (e sizeError) size() string  { return humanize.Bytes(uint64(e)) }
+func (e sizeError) size() string  { return humanize.IBytes(uint64(e)) }
 func (e sizeError) Error() string { return "file is larger than " + e.size() }
 
 func (f File) fetch(ctx context.Context, limit int64) (errand.Attachment, error) {

@@ -65,7 +65,7 @@ func (g *Gate) Receive(ctx context.Context, in Incoming) error {
 	case !admitted && in.Overheard:
 		return nil
 	case !admitted:
-		return g.tellOnce(ctx, m, "stranger "+id, time.Hour,
+		return g.tellOnce(ctx, m, chat.Digest("stranger", g.platform, m.GroupID, id), time.Hour,
 			"This bot is private. To be let in, give its owner your id: `"+id+"`")
 	case in.Unreadable != "":
 		return g.refuse(ctx, m, "I can't read "+in.Unreadable+". Please send text, a picture or a document.")
@@ -87,17 +87,19 @@ func (g *Gate) Receive(ctx context.Context, in Incoming) error {
 	}
 
 	err := g.agent.HandleMessage(ctx, m)
-	if limit, ok := errors.AsType[*errand.LimitError](err); ok {
-		return g.tellOnce(ctx, m, "limit "+limit.Limit, time.Minute, limitNotice(limit))
-	}
-	if errors.Is(err, errand.ErrInvalidMessage) {
+	limit, overLimit := errors.AsType[*errand.LimitError](err)
+	switch {
+	case overLimit && limit.Limit == "WaitingMessages":
+		return g.tellOnce(ctx, m, chat.Digest("full", destination(m)), time.Minute,
+			"Too many messages are waiting, so I am dropping new ones. Please send them again once I have caught up.")
+	case overLimit && limit.Limit == "MessageBytes":
+		return g.refuse(ctx, m, "That message is too long: I can take up to "+sizeError(limit.Max).size()+".")
+	case overLimit:
+		return g.refuse(ctx, m, "I couldn't take that message: it is "+limit.Error()+".")
+	case errors.Is(err, errand.ErrInvalidMessage):
 		return g.refuse(ctx, m, "I found nothing that I can read in that message. Please write it again.")
 	}
 	return err
-}
-
-func limitNotice(limit *errand.LimitError) string {
-	return fmt.Sprintf("I couldn't take that message (%s: at most %d).", limit.Limit, limit.Max)
 }
 
 // refuse explains a refusal once, however often the message is delivered.
@@ -105,12 +107,12 @@ func (g *Gate) refuse(ctx context.Context, m errand.Message, notice string) erro
 	if m.ID == "" {
 		return g.agent.Send(ctx, m.Chat(), notice)
 	}
-	return g.tellOnce(ctx, m, "message "+m.ID, 24*time.Hour, notice)
+	return g.tellOnce(ctx, m, chat.Digest("refused", destination(m), m.ID), 24*time.Hour, notice)
 }
 
-// tellOnce sends a notice, unless the chat had one on the subject within period.
+// tellOnce sends a notice, unless there was one on the subject within period.
 func (g *Gate) tellOnce(ctx context.Context, m errand.Message, subject string, period time.Duration, notice string) error {
-	key := "errand/told/" + chat.Digest(chat.Address(m.Chat()).WithDefaults().Destination(), subject)
+	key := "errand/told/" + subject
 	if _, told, err := g.agent.State().Get(ctx, key); err != nil || told {
 		return err
 	}
@@ -119,3 +121,5 @@ func (g *Gate) tellOnce(ctx context.Context, m errand.Message, subject string, p
 	}
 	return g.agent.State().SetFor(ctx, key, "1", period)
 }
+
+func destination(m errand.Message) string { return chat.Address(m.Chat()).WithDefaults().Destination() }

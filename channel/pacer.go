@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -55,6 +54,7 @@ type Pacer struct {
 
 	mu      sync.Mutex
 	overall bucket
+	returns bucket // of scheduled sends that were sent back
 	chats   map[string]bucket
 	sweepAt int
 }
@@ -124,10 +124,8 @@ func (p *Pacer) bookOverall(limit time.Duration) time.Duration {
 func (p *Pacer) waitForFreeTurn(ctx context.Context) error {
 	queue := time.Duration(p.waiting.Add(1)) * p.rate.Every
 	defer p.waiting.Add(-1)
-	// The jitter keeps a crowd that is sent back from returning as a crowd.
-	later := errand.RetryAfter(errPaced, maxWait/2+rand.N(maxWait))
 	if queue > maxWait {
-		return later
+		return p.later()
 	}
 	deadline := time.Now().Add(2 * maxWait)
 	select {
@@ -142,12 +140,22 @@ func (p *Pacer) waitForFreeTurn(ctx context.Context) error {
 			return nil
 		}
 		if delay > time.Until(deadline) {
-			return later
+			return p.later()
 		}
 		if err := sleepOrRetry(ctx, delay); err != nil {
 			return err
 		}
 	}
+}
+
+// later sends a scheduled reply back to the outbox. Each is given a time of its
+// own, so that a crowd returns no faster than it can be sent.
+func (p *Pacer) later() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	p.returns = p.returns.take(now.Add(maxWait), p.rate)
+	return errand.RetryAfter(errPaced, p.returns.full.Sub(now))
 }
 
 // set stores a chat's bucket, and now and then forgets the idle chats.

@@ -43,10 +43,13 @@ func TestLiveRepliesPassACrowdOfReminders(t *testing.T) {
 		var wg sync.WaitGroup
 		for i := range crowd {
 			wg.Go(func() {
-				for {
+				for attempt := 0; ; attempt++ {
 					refusal, ok := errors.AsType[*outbox.Refusal](pacer.Wait(t.Context(), strconv.Itoa(i), perChat, true))
 					if !ok {
 						break
+					}
+					if attempt > 1 {
+						t.Error("a reminder was sent back again and again")
 					}
 					time.Sleep(refusal.Delay)
 				}

@@ -135,7 +135,6 @@ func (s *slack) receivePress(ctx context.Context, p payload) error {
 	ctx, cancel := context.WithTimeout(ctx, beforeAck)
 	defer cancel()
 	blocks := slices.DeleteFunc(p.Message.Blocks.BlockSet, func(b slackapi.Block) bool { return b.BlockType() == slackapi.MBTAction })
-	_, _, _, _ = s.api.UpdateMessageContext(ctx, to.channel, p.Message.TS,
-		slackapi.MsgOptionText(p.Message.Text, false), slackapi.MsgOptionBlocks(blocks...))
+	_, _, _, _ = s.api.UpdateMessageContext(ctx, to.channel, p.Message.TS, message(p.Message.Text, blocks))
 	return nil
 }

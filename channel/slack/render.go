@@ -42,7 +42,12 @@ func render(text channel.Text, buttons []channel.Button) slackapi.MsgOption {
 		}
 		blocks = append(blocks, slackapi.NewActionBlock("", row...))
 	}
-	return slackapi.MsgOptionCompose(slackapi.MsgOptionBlocks(blocks...), slackapi.MsgOptionText(summary(text), false))
+	return message(summary(text), blocks)
+}
+
+// message turns parsing off, which an edit would otherwise apply to the summary.
+func message(summary string, blocks []slackapi.Block) slackapi.MsgOption {
+	return slackapi.MsgOptionCompose(slackapi.MsgOptionText(summary, false), slackapi.MsgOptionBlocks(blocks...), slackapi.MsgOptionParse(false))
 }
 
 func renderSpan(span channel.Span) slackapi.RichTextSectionElement {

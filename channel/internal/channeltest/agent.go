@@ -1,0 +1,156 @@
+package channeltest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/errand/errand"
+	"github.com/errand/errand/internal/outbox"
+	"github.com/errand/errand/model"
+)
+
+// The limits of an [Agent].
+const (
+	MessageBytes = 10_000
+	fileBytes    = 10_000
+)
+
+// An Agent runs one channel, with the model that [Agent.Generate] describes.
+type Agent struct {
+	*errand.Agent
+	Channel errand.Channel
+	Refunds atomic.Int64
+
+	t      testing.TB
+	folder string
+	log    *os.File
+	heard  Queues[model.Message]
+	finish chan struct{}
+}
+
+// Start runs an agent until the test ends, and fails the test if it logs secret.
+func Start(t testing.TB, channel errand.Channel, secret string) *Agent {
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	a := &Agent{t: t, folder: t.TempDir(), log: log, finish: make(chan struct{})}
+	a.start(channel)
+	t.Cleanup(func() {
+		a.stopAtOnce()
+		_ = log.Close()
+		if t.Failed() || strings.Contains(a.Log(), secret) {
+			t.Errorf("the log, which must not hold %q:\n%s", secret, a.Log())
+		}
+	})
+	return a
+}
+
+func (a *Agent) start(channel errand.Channel) {
+	agent, err := errand.New(errand.Config{
+		Provider: a, Tools: a.tools(), Channels: []errand.Channel{channel}, Store: errand.SQLite(a.folder),
+		Streaming: errand.Streaming{Enabled: true},
+		Limits:    errand.Limits{MessageBytes: MessageBytes, FileBytes: fileBytes, WaitingMessages: 5},
+		Logger:    slog.New(slog.NewTextHandler(a.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
+	})
+	if err != nil {
+		a.t.Fatal(err)
+	}
+	a.Agent, a.Channel = agent, channel
+}
+
+func (a *Agent) stopAtOnce() {
+	expired, cancel := context.WithCancel(context.Background())
+	cancel()
+	_ = a.Shutdown(expired)
+}
+
+// Restart cuts the agent off as a crash would, and starts another on its data.
+func (a *Agent) Restart(channel errand.Channel) {
+	a.stopAtOnce()
+	a.start(channel)
+}
+
+// Log returns what the agent has logged.
+func (a *Agent) Log() string {
+	log, _ := os.ReadFile(a.log.Name())
+	return string(log)
+}
+
+// StopBetweenPieces has say ask for a long answer, and restarts the agent while
+// its second piece is on the way. The pieces that next returns must then add up
+// to the answer, with nothing lost or repeated.
+func (a *Agent) StopBetweenPieces(faults *Faults, method string, channel errand.Channel, say func(string), next func() string) {
+	var cutOff Queues[struct{}]
+	faults.Fail(method, nil, func(_ http.ResponseWriter, r *http.Request) {
+		cutOff.Push("second piece", struct{}{})
+		<-r.Context().Done()
+	})
+	say("#long")
+	cutOff.Next(a.t, "second piece")
+	a.Restart(channel)
+	got := strings.Join([]string{next(), next(), next()}, "\n")
+	if got != longCode() {
+		a.t.Errorf("the pieces add up to\n%s", got)
+	}
+	say("and now?")
+	if last := next(); last != "ok" {
+		a.t.Errorf("a further piece came: %q", last)
+	}
+}
+
+func longCode() string {
+	lines := make([]string, 450)
+	for i := range lines {
+		lines[i] = fmt.Sprintf("if a < %03d && b { c() }", i)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// WantBadSetting checks that [errand.New] refuses a channel with an error that
+// holds want, and not secret.
+func WantBadSetting(t testing.TB, channel errand.Channel, want, secret string) {
+	t.Helper()
+	agent, err := errand.New(errand.Config{Provider: new(Agent), Channels: []errand.Channel{channel}, Store: errand.SQLite(t.TempDir())})
+	if err == nil {
+		_ = agent.Close()
+	}
+	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
+		t.Errorf("got %v, want an error about %s", err, want)
+	}
+}
+
+// WantRefusal checks an error's advice on retrying.
+func WantRefusal(t testing.TB, err error, want outbox.Refusal) {
+	t.Helper()
+	got := &outbox.Refusal{}
+	errors.As(err, &got)
+	if err == nil || got.Permanent != want.Permanent || got.Delay.Round(time.Second) != want.Delay {
+		t.Errorf("got %v (permanent %t, delay %v), want permanent %t, delay %v", err, got.Permanent, got.Delay, want.Permanent, want.Delay)
+	}
+}
+
+// InProcess returns a client that calls a handler with no network between, as
+// fake time requires.
+func InProcess(handler http.Handler) *http.Client { return &http.Client{Transport: direct{handler}} }
+
+type direct struct{ http.Handler }
+
+func (d direct) RoundTrip(r *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	d.ServeHTTP(w, r.Clone(r.Context()))
+	if err := r.Context().Err(); err != nil {
+		return nil, err
+	}
+	return w.Result(), nil
+}

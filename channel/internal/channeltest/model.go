@@ -1,0 +1,71 @@
+package channeltest
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/errand/errand"
+	"github.com/errand/errand/model"
+)
+
+// Draft is what the model writes for "#stream" before it waits for [Agent.FinishStream].
+const Draft = "Here is the start of a long answer"
+
+func (a *Agent) tools() []errand.Tool {
+	who := errand.DefineTool("who", "Name the chat", func(_ context.Context, tc *errand.ToolContext, _ struct{}) (string, error) {
+		return fmt.Sprintf("user=%s chat=%s group=%s", tc.UserID, tc.ChatID, tc.GroupID), nil
+	})
+	refund := errand.DefineTool("refund", "Refund an order", func(context.Context, *errand.ToolContext, struct{}) (string, error) {
+		a.Refunds.Add(1)
+		return "refunded", nil
+	})
+	refund.Approval = &errand.Approval{}
+	return []errand.Tool{who, refund}
+}
+
+// Generate answers "ok" unless the message has one of the #words below, and
+// repeats a tool's result.
+func (a *Agent) Generate(ctx context.Context, req *model.Request) (*model.Response, error) {
+	last := req.Messages[len(req.Messages)-1]
+	if last.Role == model.RoleUser {
+		a.heard.Push("the model's next message", last)
+	}
+	answer := model.Message{Role: model.RoleAssistant}
+	switch has := func(word string) bool { return strings.Contains(last.Text, word) }; {
+	case last.Role == model.RoleTool, has("refunded"):
+		answer.Text = last.Text
+	case has("#who"):
+		answer.Calls = []model.Call{{Name: "who"}}
+	case has("#refund"):
+		answer.Calls = []model.Call{{Name: "refund"}}
+	case has("#file"):
+		answer.Calls = []model.Call{{Name: "artifact_create", Arguments: `{"filename":"plan.txt","content":"step one"}`}}
+	case has("#long"):
+		answer.Text = "```go\n" + longCode() + "\n```"
+	case has("#stream"):
+		req.OnText(Draft)
+		select {
+		case <-a.finish:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		answer.Text = Draft + " and the rest"
+	default:
+		answer.Text = "ok"
+	}
+	return &model.Response{Message: answer}, nil
+}
+
+// FinishStream lets the answer to "#stream" end.
+func (a *Agent) FinishStream() { close(a.finish) }
+
+// Hears waits for the next message that reaches the model, which must contain want.
+func (a *Agent) Hears(want string) model.Message {
+	a.t.Helper()
+	heard := a.heard.Next(a.t, "the model's next message")
+	if !strings.Contains(heard.Text, want) {
+		a.t.Fatalf("the model heard %q, want %q", heard.Text, want)
+	}
+	return heard
+}
