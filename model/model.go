@@ -11,9 +11,9 @@ import (
 // Auto asks a provider for its default model.
 const Auto = "auto"
 
-// A Provider makes one attempt at one model call. It never retries, since the
-// agent does, and it reports a failure as an [*Error] unless ctx ended. It must
-// be safe for concurrent use, and must neither change nor keep the request.
+// A Provider makes one model call. It leaves waiting and retrying to the agent,
+// and reports a failure as an [*Error] unless ctx ended. It must be safe for
+// concurrent use, and must neither change nor keep the request.
 type Provider interface {
 	Generate(ctx context.Context, req *Request) (*Response, error)
 }
@@ -70,9 +70,9 @@ const (
 
 // Usage counts tokens.
 type Usage struct {
-	Input  int `json:"input,omitempty"`  // the whole prompt, cached or not
-	Cached int `json:"cached,omitempty"` // the part of Input read from a cache
-	Output int `json:"output,omitempty"` // reasoning included
+	Input  int `json:"input,omitzero"`  // the whole prompt, cached or not
+	Cached int `json:"cached,omitzero"` // the part of Input read from a cache
+	Output int `json:"output,omitzero"` // reasoning included
 }
 
 // Add returns the sum of u and v.

@@ -6,7 +6,11 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/binary"
+	"errors"
+	"fmt"
 	"net/url"
+	"strings"
+	"unicode/utf8"
 )
 
 // An Address says who is speaking, and where.
@@ -26,6 +30,33 @@ func (a Address) WithDefaults() Address {
 		a.ChatID = a.UserID
 	}
 	return a
+}
+
+// ErrInvalid marks a message or a chat that can never be accepted.
+var ErrInvalid = errors.New("errand: invalid message")
+
+// maxID keeps a workspace's key short enough to index, even when it is all escapes.
+const maxID = 256
+
+// Check refuses an address that names no sender, or has an unusable id.
+func (a Address) Check() error {
+	if strings.TrimSpace(a.UserID) == "" {
+		return fmt.Errorf("%w: UserID is empty", ErrInvalid)
+	}
+	for i, id := range [...]string{a.Platform, a.UserID, a.ChatID, a.GroupID} {
+		if len(id) > maxID || !utf8.ValidString(id) {
+			return fmt.Errorf("%w: %s must be at most %d bytes of UTF-8", ErrInvalid, [...]string{"Platform", "UserID", "ChatID", "GroupID"}[i], maxID)
+		}
+	}
+	return nil
+}
+
+// CheckWorkspace is Check for an address that only names a workspace, which in a group needs no sender.
+func (a Address) CheckWorkspace() error {
+	if a.GroupID != "" {
+		a.UserID = "anyone"
+	}
+	return a.Check()
 }
 
 // Workspace is the key of the user's or the group's workspace, and the folder
@@ -53,3 +84,7 @@ func Digest(parts ...string) string {
 	sum := sha256.Sum256(joined)
 	return base64.RawURLEncoding.EncodeToString(sum[:15])
 }
+
+// Plain makes a name that someone typed fit to look up in a text column. A name
+// that errand made stays as it is.
+func Plain(name string) string { return url.PathEscape(name) }
