@@ -1,0 +1,128 @@
+// Package engine holds an agent's parts, and starts and stops their background work.
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/errand/errand/internal/alarm"
+	"github.com/errand/errand/internal/command"
+	"github.com/errand/errand/internal/event"
+	"github.com/errand/errand/internal/intake"
+	"github.com/errand/errand/internal/lane"
+	"github.com/errand/errand/internal/privacy"
+	"github.com/errand/errand/internal/state"
+	"github.com/errand/errand/internal/turn"
+)
+
+const (
+	// Alone, a process knows when things are due, and polls only in case the
+	// clock jumps. In a cluster, other nodes make things due.
+	pollAlone   = time.Minute
+	pollCluster = time.Second
+	upkeepEvery = time.Hour
+)
+
+// Of returns the engine of an *errand.Agent. Package errand sets it, for the
+// packages of this module that look inside an agent.
+var Of func(agent any) *Engine
+
+// An Engine is an agent's parts.
+type Engine struct {
+	*privacy.Data
+	Intake    *intake.Intake
+	Runner    *turn.Runner
+	Events    *event.Events
+	Builtins  *command.Builtins
+	State     *state.State
+	Logger    *slog.Logger
+	Retention time.Duration
+
+	// Running ends when a shutdown begins.
+	Running    context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+}
+
+// Start takes up the work that the store holds.
+func (e *Engine) Start(ctx context.Context) error {
+	e.Running, e.stop = context.WithCancel(context.Background())
+	e.Lanes.Handle(lane.Inbox, e.Runner.Work)
+	e.Lanes.Handle(lane.Outbox, e.Outbox.Work)
+	e.Lanes.Handle(lane.Hooks, e.Events.Work)
+	if err := e.Lanes.Start(ctx); err != nil {
+		return err
+	}
+	e.Servers.Start()
+
+	poll := pollAlone
+	if e.Store.Cluster != nil {
+		poll = pollCluster
+	}
+	e.background.Go(func() { e.Lanes.Dispatch(e.Running, poll) })
+	e.every(e.Tasks.Alarm, poll, e.led(e.Tasks.Fire))
+	e.every(e.Approvals.Alarm, poll, e.led(e.Approvals.Expire))
+	e.every(e.Runner.Stats.Alarm, upkeepEvery, e.Runner.Stats.Flush)
+
+	nextUpkeep := time.Now().Add(time.Minute) // not while a restart has work to catch up on
+	e.every(alarm.New(), time.Minute, e.led(func(ctx context.Context, now time.Time) (time.Time, error) {
+		if now.Before(nextUpkeep) {
+			return nextUpkeep, nil
+		}
+		nextUpkeep = now.Add(upkeepEvery)
+		return nextUpkeep, e.Prune(ctx, now, e.Retention)
+	}))
+	return nil
+}
+
+func (e *Engine) every(a *alarm.Alarm, poll time.Duration, job alarm.Job) {
+	e.background.Go(func() { a.Run(e.Running, e.Logger, poll, job) })
+}
+
+// led has a job run on one node of a cluster. It would be safe on all, but wasteful.
+func (e *Engine) led(job alarm.Job) alarm.Job {
+	return func(ctx context.Context, now time.Time) (time.Time, error) {
+		if cluster := e.Store.Cluster; cluster != nil && !cluster.Leads() {
+			return time.Time{}, nil
+		}
+		return job(ctx, now)
+	}
+}
+
+// Go runs f until it returns nil or a shutdown begins, again after each error.
+func (e *Engine) Go(name string, f func(context.Context) error) {
+	e.background.Go(func() {
+		for pause := time.Second; ; pause = min(2*pause, time.Minute) {
+			began := time.Now()
+			err := f(e.Running)
+			if err == nil || e.Running.Err() != nil {
+				return
+			}
+			if time.Since(began) > time.Minute {
+				pause = time.Second
+			}
+			e.Logger.Error("errand: a channel failed; it will be restarted", "platform", name, "error", err)
+			select {
+			case <-time.After(pause):
+			case <-e.Running.Done():
+				return
+			}
+		}
+	})
+}
+
+// Shutdown lets running steps finish until ctx ends, and closes the store.
+func (e *Engine) Shutdown(ctx context.Context) error {
+	e.stop()
+	cut := e.Lanes.Shutdown(ctx)
+	e.background.Wait()
+	if e.Store.Cluster != nil {
+		e.Store.Cluster.Leave()
+	}
+	_, _ = e.Runner.Stats.Flush(ctx, time.Now()) // only a chart depends on it
+	e.Servers.Close()
+	return errors.Join(cut, e.Store.Close())
+}

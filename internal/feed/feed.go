@@ -1,0 +1,92 @@
+// Package feed keeps what is said in the chats of a platform that has no
+// history of its own, such as a web page, and tells those who watch them.
+package feed
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/errand/errand/internal/bus"
+	"github.com/errand/errand/internal/chat"
+	"github.com/errand/errand/internal/codec"
+	"github.com/errand/errand/internal/files"
+	"github.com/errand/errand/internal/store"
+)
+
+// An Item is one message, from either side.
+type Item struct {
+	Seq       int64       `json:"-"`
+	At        time.Time   `json:"-"`
+	Key       string      `json:"key,omitempty"`
+	From      string      `json:"from,omitempty"` // a user id, or "" for the agent
+	Text      string      `json:"text,omitempty"`
+	Files     []files.Ref `json:"files,omitempty"`
+	Approval  string      `json:"approval,omitempty"`
+	Scheduled bool        `json:"scheduled,omitzero"`
+}
+
+// News is what a watcher hears. The zero value says that the stored items changed.
+type News struct {
+	Typing bool   `json:"typing,omitzero"`
+	Key    string `json:"key,omitempty"` // of a partial
+	Text   string `json:"text,omitempty"`
+	Step   int    `json:"step,omitzero"`
+}
+
+// Feeds holds one feed for each conversation.
+type Feeds struct {
+	Store *store.Store
+	Bus   *bus.Bus
+}
+
+func topic(conversation string) string { return "f" + conversation }
+
+// Append adds to w the statement that appends an item.
+func (f *Feeds) Append(w *store.Write, to chat.Address, item Item) {
+	now, conversation := time.Now(), to.Conversation()
+	// Starting from the clock keeps a reader's cursor valid across a reset.
+	w.Exec(`INSERT INTO errand.feed SELECT $1, coalesce(max(seq) + 1, $2), $3, $4, $5 FROM errand.feed WHERE conversation = $1`,
+		conversation, now.UnixMicro(), to.Workspace(), now.UnixMilli(), codec.Encode(item))
+	w.After(func() { f.Bus.Publish(topic(conversation), nil) })
+}
+
+// Tell passes a partial or a typing indicator to the watchers.
+func (f *Feeds) Tell(to chat.Address, news News) {
+	f.Bus.Publish(topic(to.Conversation()), codec.Encode(news))
+}
+
+// Watch calls hear, which must not block, until stop is called.
+func (f *Feeds) Watch(of chat.Address, hear func(News)) (stop func()) {
+	return f.Bus.Listen(topic(of.Conversation()), func(payload []byte) {
+		var news News
+		if len(payload) == 0 || codec.Decode(payload, &news) == nil {
+			hear(news)
+		}
+	})
+}
+
+// After returns the first items above seq.
+func (f *Feeds) After(ctx context.Context, conversation string, seq int64, limit int) ([]Item, error) {
+	return store.List(ctx, f.Store, scan, `SELECT seq, at, item FROM errand.feed WHERE conversation = $1 AND seq > $2 ORDER BY seq LIMIT $3`, conversation, seq, limit)
+}
+
+// Before returns the last items below seq, the oldest first.
+func (f *Feeds) Before(ctx context.Context, conversation string, seq int64, limit int) ([]Item, error) {
+	items, err := store.List(ctx, f.Store, scan, `SELECT seq, at, item FROM errand.feed WHERE conversation = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3`, conversation, seq, limit)
+	slices.Reverse(items)
+	return items, err
+}
+
+func scan(item *Item, r store.Row) error {
+	var at int64
+	var data []byte
+	if err := r.Scan(&item.Seq, &at, &data); err != nil {
+		return err
+	}
+	item.At = time.UnixMilli(at)
+	return codec.Decode(data, item)
+}
+
+// Erase adds to w the statement that deletes its workspace's feeds.
+func Erase(w *store.Write) { w.Exec(`DELETE FROM errand.feed WHERE workspace = $1`, w.Workspace) }

@@ -1,0 +1,85 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/errand/errand/internal/codec"
+	"github.com/errand/errand/internal/lane"
+	"github.com/errand/errand/internal/store"
+)
+
+// ErrNoLetter means that the letter has been delivered or dropped.
+var ErrNoLetter = errors.New("errand: no such delivery")
+
+// A Stuck letter has failed at least once. Its Content is not loaded.
+type Stuck struct {
+	Letter
+	Since    time.Time
+	Attempts int
+	Failure  string
+	GivenUp  bool
+}
+
+const stuckLetters = `SELECT id, at, attempts, note, payload, given_up FROM (
+	SELECT id, created AS at, attempts, note, payload, 0 AS given_up FROM errand.items WHERE lane >= $1 AND lane < $2 AND attempts > 0
+	UNION ALL SELECT id, at, attempts, note, payload, 1 FROM errand.undelivered) AS stuck `
+
+// Stuck returns up to max stuck letters whose key is above after, by key.
+func (o *Outbox) Stuck(ctx context.Context, after string, max int) ([]Stuck, error) {
+	from, to := lane.Outbox.Range()
+	return store.List(ctx, o.Store, scanStuck, stuckLetters+`WHERE id > $3 ORDER BY id LIMIT $4`, from, to, after, max)
+}
+
+func scanStuck(s *Stuck, r store.Row) error {
+	var at, givenUp int64
+	var payload []byte
+	if err := r.Scan(&s.Key, &at, &s.Attempts, &s.Failure, &payload, &givenUp); err != nil {
+		return err
+	}
+	s.Since, s.GivenUp = time.UnixMilli(at), givenUp != 0
+	return codec.Decode(payload, &s.Letter)
+}
+
+// Retry has a stuck letter attempted now.
+func (o *Outbox) Retry(ctx context.Context, key string) error { return o.settle(ctx, key, true) }
+
+// Drop deletes a stuck letter.
+func (o *Outbox) Drop(ctx context.Context, key string) error { return o.settle(ctx, key, false) }
+
+func (o *Outbox) settle(ctx context.Context, key string, retry bool) error {
+	from, to := lane.Outbox.Range()
+	found, err := store.List(ctx, o.Store, scanStuck, stuckLetters+`WHERE id = $3`, from, to, key)
+	if err != nil {
+		return err
+	} else if len(found) == 0 {
+		return ErrNoLetter
+	}
+	letter := &found[0].Letter
+	laneKey := lane.Outbox.Key(letter.To.Destination())
+	w := &store.Write{Workspace: letter.To.Workspace()}
+	switch {
+	case found[0].GivenUp:
+		w.Require(ErrNoLetter, `DELETE FROM errand.undelivered WHERE id = $1`, key)
+		if retry {
+			if _, err := o.Store.Get(ctx, store.Select(`SELECT data FROM errand.undelivered WHERE id = $1`, key).To(&letter.Content)); err != nil {
+				return err
+			}
+			o.push(w, letter)
+		}
+	case retry:
+		o.Lanes.Nudge(w, laneKey)
+		w.Require(ErrNoLetter, `UPDATE errand.items SET due = 0 WHERE lane = $1 AND id = $2`, laneKey, key)
+	default:
+		o.Lanes.Nudge(w, laneKey)
+		w.Require(ErrNoLetter, `DELETE FROM errand.items WHERE lane = $1 AND id = $2`, laneKey, key)
+	}
+	return o.Store.Commit(ctx, w)
+}
+
+// Erase adds to w the statements that delete its workspace's letters.
+func (o *Outbox) Erase(w *store.Write) {
+	o.Lanes.Erase(w, lane.Outbox)
+	w.Exec(`DELETE FROM errand.undelivered WHERE workspace = $1`, w.Workspace)
+}

@@ -1,0 +1,167 @@
+package turn
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/errand/errand/internal/event"
+	"github.com/errand/errand/internal/guard"
+	"github.com/errand/errand/internal/inbox"
+	"github.com/errand/errand/internal/journal"
+	"github.com/errand/errand/internal/limit"
+	"github.com/errand/errand/internal/memory"
+	"github.com/errand/errand/internal/outbox"
+	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/telemetry"
+	"github.com/errand/errand/internal/tool"
+	"github.com/errand/errand/model"
+)
+
+var notices = map[inbox.Reason]string{
+	inbox.Model:    "Sorry, I could not answer that just now. Please try again.",
+	inbox.Prompt:   "Sorry, something went wrong on my side. Please try again.",
+	inbox.TooLong:  "Sorry, that is more than I can read at once. Please try something shorter.",
+	inbox.Refused:  "The model declined to answer that.",
+	inbox.Filtered: "A content filter stopped this answer.",
+	inbox.Cut:      "The answer was cut off at its length limit.",
+	inbox.Steps:    "Sorry, I could not finish that within my limit of steps. Tell me if I should go on.",
+	inbox.Budget:   "Today's usage limit is reached. It starts again at midnight, UTC.",
+	inbox.Stopped:  "(Stopped by the user.)",
+}
+
+func (t *turn) notice(reason inbox.Reason) (text string) {
+	if t.Notice != nil && reason != inbox.Stopped {
+		if err := guard.Call(func() error { text = t.Notice(t.msg.Chat, reason); return nil }); err != nil {
+			t.Logger.Error("errand: Config.Notice failed", guard.Attr(err))
+		}
+	}
+	if strings.TrimSpace(text) == "" {
+		return notices[reason]
+	}
+	return text
+}
+
+// failModel fails the turn if err is the model's or the budget's. Any other
+// error, such as the store's, leaves the turn to be taken up again.
+func (t *turn) failModel(err error) error {
+	_, overBudget := errors.AsType[*limit.Error](err)
+	switch class := model.ClassOf(err); {
+	case overBudget:
+		return t.fail(inbox.Budget, err)
+	case class == model.Overflow:
+		return t.fail(inbox.TooLong, err)
+	case class != "":
+		return t.fail(inbox.Model, err)
+	}
+	return err
+}
+
+// fail ends the turn with a notice. Open calls get results, so the log stays valid.
+func (t *turn) fail(reason inbox.Reason, cause error) error {
+	if err := t.ctx.Err(); err != nil {
+		return err
+	}
+	failure := &inbox.Failure{Reason: reason}
+	if cause != nil {
+		failure.Detail = limit.Brief(cause.Error(), 1000)
+		t.logFailure(reason, cause)
+	}
+	var entries []journal.Entry
+	if step := t.log.Turn.Step; step != nil {
+		for _, i := range step.Open() {
+			result := interrupted
+			if step.Attempts == 0 {
+				result = tool.Failed("the turn ended before the call was run")
+			}
+			entries = append(entries, resultEntry(i, result))
+		}
+	}
+	text := t.notice(reason)
+	var letters []outbox.Letter
+	if reason != inbox.Stopped { // the command has replied
+		letters = []outbox.Letter{{Text: text}}
+	}
+	entries = append(entries, journal.Entry{Kind: journal.Notice, Text: text, Failure: failure.Error()})
+	return t.commitEnd(t.claim.Begin(), entries, inbox.Outcome{Text: text, Failure: failure}, letters)
+}
+
+// logFailure leaves out a provider's words on a request that it refused, which may quote the request.
+func (t *turn) logFailure(reason inbox.Reason, cause error) {
+	if e, ok := errors.AsType[*model.Error](cause); ok && e.Class == model.Invalid {
+		cause = &model.Error{Class: e.Class, Status: e.Status, Message: "OnRunError and the console have the provider's words"}
+	}
+	t.Logger.Error("errand: a turn failed", "reason", reason, "conversation", t.msg.Chat.Conversation(), guard.Attr(cause))
+}
+
+// finish ends the turn with its last entry and one reply.
+func (t *turn) finish(last journal.Entry, outcome inbox.Outcome) error {
+	return t.commitEnd(t.claim.Begin(), []journal.Entry{last}, outcome, []outbox.Letter{{Text: outcome.Text}})
+}
+
+// commitEnd commits together the last entries, the replies, the hook's event
+// and the message's removal from the inbox.
+func (t *turn) commitEnd(w *store.Write, entries []journal.Entry, outcome inbox.Outcome, letters []outbox.Letter) error {
+	last := entries[len(entries)-1]
+	if last.Kind == journal.Answer {
+		t.endShows(outcome.Text)
+	} else {
+		t.endShows("")
+	}
+	if t.msg.Ask != "" {
+		t.Inbox.Answer(w, t.msg.Chat, t.msg.Ask, outcome)
+	}
+	if t.msg.Ask != "" || outcome.Text == "" {
+		letters = nil
+	}
+	for i, letter := range letters {
+		if letter.To, letter.Task, letter.Trace = t.msg.Chat, t.scope.Task, t.scope.Trace; i == 0 {
+			letter.Key = t.msg.Turn // which the partials had
+		}
+		t.Outbox.Reply(w, letter)
+	}
+	if !t.msg.Fresh {
+		e := event.Event{Kind: event.RunComplete, Turn: t.msg.Turn, Outcome: outcome, Usage: t.log.Turn.Usage.Add(last.Usage)}
+		if outcome.Failure != nil {
+			e.Kind = event.RunError
+		}
+		t.Events.Emit(w, t.scope, e)
+	}
+	err := t.log.Append(w, t.msg.Turn, entries, func() (err error) {
+		t.more, err = t.claim.Finish(w, t.item)
+		return err
+	})
+	if err == nil {
+		t.outcome = &outcome
+	}
+	return err
+}
+
+func (t *turn) endShows(answer string) {
+	for _, show := range t.shows {
+		show.End(t.log.Turn.Steps+1, answer)
+	}
+}
+
+// close lets go of what the run held, however it ended.
+func (t *turn) close(span *telemetry.Span, err error) {
+	t.endShows("")
+	if t.outcome == nil {
+		span.End(err)
+		return
+	}
+	used, failure := t.log.Turn.Usage, t.outcome.Failure
+	t.Logs.Return(t.log)
+	t.Stats.Turn(time.Since(t.item.Created), used, failure != nil && failure.Reason != inbox.Stopped)
+	if span.WantsContent() {
+		if mask, err := memory.Masker(context.WithoutCancel(t.ctx), t.Store, t.msg.Chat.Workspace(), nil); err == nil {
+			span.Content("gen_ai.input.messages", telemetry.Messages(model.RoleUser, mask(t.msg.Text)))
+			span.Content("gen_ai.output.messages", telemetry.Messages(model.RoleAssistant, mask(t.outcome.Text)))
+		}
+	}
+	if failure != nil {
+		err = failure
+	}
+	span.End(err)
+}
