@@ -1,6 +1,16 @@
 package errand
 
-import "github.com/errand/errand/internal/chat"
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/errand/errand/internal/chat"
+	"github.com/errand/errand/internal/intake"
+	"github.com/errand/errand/internal/outbox"
+	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/model"
+)
 
 // A Message is what a user said.
 type Message struct {
@@ -38,6 +48,7 @@ type Attachment struct {
 }
 
 // A Chat says who is speaking, and where. Its fields are those of [Message].
+// Where only a workspace is meant, UserID is enough, or Platform and GroupID.
 type Chat struct {
 	Platform string
 	UserID   string
@@ -55,3 +66,62 @@ func (m Message) Chat() Chat {
 func (c Chat) FilePath(name string) string { return c.address().Workspace() + "/" + name }
 
 func (c Chat) address() chat.Address { return chat.Address(c).WithDefaults() }
+
+// workspace returns the key of the chat's workspace.
+func (c Chat) workspace() (string, error) {
+	return c.address().Workspace(), c.address().CheckWorkspace()
+}
+
+// HandleMessage accepts a message, and returns nil once it is on disk. The turn
+// runs in the background, and its reply goes to the platform's messenger. A
+// message whose ID was accepted before returns nil too, and changes nothing.
+//
+// [ErrInvalidMessage], [ErrUnknownPlatform] and [*LimitError] are refusals. After
+// any other error, send the message again with the same ID.
+func (a *Agent) HandleMessage(ctx context.Context, m Message) error {
+	return a.engine.Intake.Accept(ctx, m.internal())
+}
+
+// Ask accepts a message as HandleMessage does, and waits for the answer, which
+// goes to no messenger. The turn goes on if ctx ends; asking again with the same
+// ID, within seven days, waits for or returns the same answer. A turn that gives
+// no answer returns a [*RunError].
+func (a *Agent) Ask(ctx context.Context, m Message) (string, error) {
+	outcome, err := a.engine.Intake.Ask(ctx, m.internal())
+	if err != nil {
+		return "", err
+	} else if outcome.Failure != nil {
+		return "", runError(outcome)
+	}
+	return outcome.Text, nil
+}
+
+// Send queues a message to a chat, as durably as a reply. The model does not see it.
+func (a *Agent) Send(ctx context.Context, to Chat, text string) error {
+	if err := to.address().Check(); err != nil {
+		return err
+	}
+	return a.send(ctx, &store.Write{Workspace: to.address().Workspace()}, outbox.Letter{To: to.address(), Text: text})
+}
+
+func (a *Agent) send(ctx context.Context, w *store.Write, letter outbox.Letter) error {
+	if strings.TrimSpace(letter.Text) == "" {
+		return fmt.Errorf("%w: it has no text", ErrInvalidMessage)
+	}
+	if len(letter.Text) > a.limits.MessageBytes {
+		return &LimitError{Limit: "MessageBytes", Max: a.limits.MessageBytes}
+	}
+	if _, err := a.engine.Outbox.Route(letter.To.Platform); err != nil {
+		return err
+	}
+	a.engine.Outbox.Reply(w, letter)
+	return a.engine.Store.Commit(ctx, w)
+}
+
+func (m Message) internal() *intake.Message {
+	in := &intake.Message{ID: m.ID, Chat: m.Chat().address(), UserName: m.UserName, Zone: m.Timezone, Text: m.Text}
+	for _, file := range m.Attachments {
+		in.Attachments = append(in.Attachments, model.Attachment(file))
+	}
+	return in
+}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/errand/errand/internal/chat"
+	"github.com/errand/errand/internal/live"
 	"github.com/errand/errand/internal/outbox"
 )
 
@@ -89,3 +91,36 @@ func RetryAfter(err error, delay time.Duration) error {
 // when the user has blocked the bot. The reply is given up, and a task that it
 // came from is paused.
 func Permanent(err error) error { return &outbox.Refusal{Err: err, Permanent: true} }
+
+// route is the outbox's way to a messenger.
+func (a *Agent) route(m Messenger) outbox.Route {
+	if m == Feed {
+		return a.feedRoute()
+	}
+	route := outbox.Route{Reply: func(ctx context.Context, l *outbox.Letter) error {
+		return m.Send(ctx, Reply{Chat: Chat(l.To), Key: l.Key, Text: l.Text, Scheduled: l.Task != "", Approval: l.Approval})
+	}}
+	if m, ok := m.(DocumentSender); ok {
+		route.Document = func(ctx context.Context, l *outbox.Letter) error {
+			return m.SendDocument(ctx, Document{
+				Chat: Chat(l.To), Key: l.Key, Filename: l.Filename, ContentType: l.ContentType, Content: l.Content, Scheduled: l.Task != "",
+			})
+		}
+	}
+	if m, ok := m.(TypingSender); ok {
+		route.Typing = func(ctx context.Context, to chat.Address) error { return m.SendTyping(ctx, Chat(to)) }
+	}
+	if m, ok := m.(PartialSender); ok {
+		route.Partial = func(ctx context.Context, to chat.Address, key string, p live.Partial) error {
+			return m.SendPartial(ctx, partial(to, key, p))
+		}
+	}
+	if m, ok := m.(Splitter); ok {
+		route.Split = m.Split
+	}
+	return route
+}
+
+func partial(to chat.Address, key string, p live.Partial) Partial {
+	return Partial{Chat: Chat(to), Key: key, Text: p.Text, Step: p.Step, Final: p.Final}
+}

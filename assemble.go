@@ -1,0 +1,155 @@
+package errand
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/errand/errand/internal/alarm"
+	"github.com/errand/errand/internal/approval"
+	"github.com/errand/errand/internal/artifact"
+	"github.com/errand/errand/internal/bus"
+	"github.com/errand/errand/internal/chat"
+	"github.com/errand/errand/internal/command"
+	"github.com/errand/errand/internal/engine"
+	"github.com/errand/errand/internal/event"
+	"github.com/errand/errand/internal/feed"
+	"github.com/errand/errand/internal/files"
+	"github.com/errand/errand/internal/guard"
+	"github.com/errand/errand/internal/inbox"
+	"github.com/errand/errand/internal/intake"
+	"github.com/errand/errand/internal/journal"
+	"github.com/errand/errand/internal/lane"
+	"github.com/errand/errand/internal/live"
+	"github.com/errand/errand/internal/memory"
+	"github.com/errand/errand/internal/outbox"
+	"github.com/errand/errand/internal/privacy"
+	"github.com/errand/errand/internal/schedule"
+	"github.com/errand/errand/internal/schedule/when"
+	"github.com/errand/errand/internal/state"
+	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/telemetry"
+	"github.com/errand/errand/internal/tool"
+	"github.com/errand/errand/internal/turn"
+	"github.com/errand/errand/internal/usage"
+	"github.com/errand/errand/model"
+)
+
+// assemble builds the engine from a resolved Config, on a store that is not open yet.
+func (a *Agent) assemble(cfg *Config, p *problems) {
+	limits, logger := cfg.Limits, cfg.Logger
+	observer, err := telemetry.New(cfg.Telemetry.Traces, cfg.Telemetry.Metrics, cfg.Telemetry.Content)
+	p.add("Telemetry", err)
+	shows := func() *live.Shows {
+		return &live.Shows{Throttle: cfg.Streaming.Throttle, MinChars: cfg.Streaming.MinCharsDelta, MaxChars: cfg.Streaming.MaxPartialLength, Logger: logger}
+	}
+
+	s := store.New()
+	news := &bus.Bus{Store: s}
+	d := &privacy.Data{Store: s, Lanes: lane.New(s, news, logger, limits.Turns)}
+	d.Files = &files.Files{Store: s, Bucket: cfg.Bucket, MaxBytes: limits.FileBytes}
+	d.Feeds = &feed.Feeds{Store: s, Bus: news}
+	d.Inbox = &inbox.Inbox{Store: s, Lanes: d.Lanes, Bus: news, MaxWaiting: limits.WaitingMessages}
+	d.Outbox = &outbox.Outbox{
+		Routes: map[string]outbox.Route{}, Store: s, Lanes: d.Lanes, Feeds: d.Feeds, Files: d.Files,
+		Shows: shows(), Telemetry: observer, Logger: logger, GiveUp: schedule.Pause,
+	}
+	events := &event.Events{Hooks: a.eventHooks(cfg.Hooks), Lanes: d.Lanes, Shows: shows(), Timeout: limits.ToolTimeout, Logger: logger}
+	d.Tasks = &schedule.Tasks{Store: s, Inbox: d.Inbox, Events: events, Alarm: alarm.New(), MaxCount: limits.Tasks, MinInterval: limits.TaskInterval}
+	d.Approvals = &approval.Approvals{Store: s, Inbox: d.Inbox, Alarm: alarm.New()}
+	d.Servers = cfg.registry(s)
+
+	box := &tool.Box{
+		Store: s, Telemetry: observer, Logger: logger, Timeout: limits.ToolTimeout, MaxResultBytes: limits.ToolResultBytes,
+		Masker: func(ctx context.Context, workspace string, calls []model.Call) (func(string) string, error) {
+			return memory.Masker(ctx, s, workspace, calls)
+		},
+	}
+	runner := &turn.Runner{
+		Settings: a.settings(cfg), Store: s, Inbox: d.Inbox, Logs: journal.NewLogs(s, limits.CacheBytes*3/4), Tools: box,
+		Outbox: d.Outbox, Events: events, Files: d.Files, Approvals: d.Approvals,
+		Stats: &usage.Stats{Store: s, Alarm: alarm.New()}, Telemetry: observer, Logger: logger,
+	}
+	builtins := &command.Builtins{Data: d, Tools: box, Zone: runner.Zone, MCP: !cfg.Features.NoMCP, Installing: !cfg.Features.NoMCP && !cfg.MCP.NoInstall}
+	a.engine = &engine.Engine{
+		Data: d, Runner: runner, Events: events, Builtins: builtins, Logger: logger, Retention: cfg.Retention,
+		State: &state.State{Store: s, MaxBytes: limits.FileBytes},
+		Intake: &intake.Intake{
+			Store: s, Inbox: d.Inbox, Outbox: d.Outbox, Files: d.Files, Commands: a.commandSet(cfg, builtins, p),
+			Telemetry: observer, Logger: logger, MaxBytes: limits.MessageBytes, MaxAttachments: limits.Attachments,
+		},
+	}
+	a.env = a.envIn(nil)
+	for platform, m := range cfg.Messengers {
+		d.Outbox.Routes[platform] = a.route(m)
+	}
+	a.stock(cfg, p)
+}
+
+// stock fills the toolbox.
+func (a *Agent) stock(cfg *Config, p *problems) {
+	e, runner, limits := a.engine, a.engine.Runner, cfg.Limits
+	var builtin []*tool.Tool
+	if !cfg.Features.NoMemory {
+		runner.Memories = memory.New(e.Store, e.Events, limits.Memories, limits.MemoryBytes, limits.CacheBytes/8+1)
+		builtin = runner.Memories.Tools()
+	}
+	if !cfg.Features.NoArtifacts {
+		builtin = append(builtin, artifact.Tool(e.Files, e.Outbox, e.Events))
+	}
+	if !cfg.Features.NoScheduling {
+		builtin = slices.Concat(builtin, e.Tasks.Tools())
+	}
+	for _, t := range builtin {
+		p.add("Features", runner.Tools.Add(t, true))
+	}
+	mcpTool := e.Servers.Tool()
+	if !cfg.Features.NoMCP {
+		runner.MCP = e.Servers
+		p.add("Features", runner.Tools.Add(mcpTool, false))
+	}
+	for i, t := range cfg.Tools {
+		field := fmt.Sprintf("Tools[%d]", i)
+		if t.check(p, field) {
+			p.add(field, runner.Tools.Add(a.internalTool(t), true))
+		}
+	}
+	runner.MCPOffer = runner.Tools.Offer().With(mcpTool.Tool)
+	a.setToolHooks(runner.Tools, cfg.Hooks)
+}
+
+func (a *Agent) settings(cfg *Config) turn.Settings {
+	zone, _ := when.Zone(cfg.Timezone) // resolve has checked it
+	c := cfg.Compression
+	s := turn.Settings{
+		Provider: cfg.Provider, Model: cfg.Model, Generation: cfg.Generation, Zone: zone, MaxSteps: cfg.MaxSteps,
+		DailyTokens: cfg.Limits.DailyTokens, Streaming: cfg.Streaming.Enabled, OnPartial: a.partialHook(cfg.Hooks),
+		Compression:  turn.Compression{Enabled: c.Enabled, MaxTokens: c.MaxTokens, Preserve: c.PreserveRecentMessages, Model: c.SummaryModel, Prompt: c.SummaryPrompt},
+		SystemPrompt: cfg.SystemPrompt,
+	}
+	if prompt := cfg.SystemPromptFunc; prompt != nil {
+		s.SystemPromptFunc = func(ctx context.Context, address chat.Address) (string, error) {
+			if address.GroupID != "" {
+				address.UserID = ""
+			}
+			return prompt(ctx, Chat(address))
+		}
+	}
+	if notice := cfg.Notice; notice != nil {
+		s.Notice = func(address chat.Address, reason inbox.Reason) string { return notice(Chat(address), Reason(reason)) }
+	}
+	return s
+}
+
+// mount adds the channels' routes. ServeMux panics when two of them clash.
+func (a *Agent) mount(channels []Channel) error {
+	var p problems
+	for i, channel := range channels {
+		err := guard.Call(func() error { return channel.Mount(a, a.mux) })
+		if crash, ok := err.(*guard.Panic); ok { //nolint:errorlint // Call does not wrap it
+			err = fmt.Errorf("%v", crash.Value)
+		}
+		p.add(fmt.Sprintf("Channels[%d]", i), err)
+	}
+	return p.err()
+}

@@ -1,0 +1,87 @@
+package errand
+
+import (
+	"github.com/errand/errand/internal/approval"
+	"github.com/errand/errand/internal/chat"
+	"github.com/errand/errand/internal/inbox"
+	"github.com/errand/errand/internal/lane"
+	"github.com/errand/errand/internal/limit"
+	"github.com/errand/errand/internal/outbox"
+	"github.com/errand/errand/internal/schedule"
+	"github.com/errand/errand/internal/store"
+)
+
+// Refusals of a message. Sending it again will not help.
+var (
+	ErrInvalidMessage  = chat.ErrInvalid           // empty, or without a usable id
+	ErrUnknownPlatform = outbox.ErrUnknownPlatform // no messenger has that name
+	ErrNoDocuments     = outbox.ErrNoDocuments     // the messenger is no DocumentSender
+)
+
+// Failures of the store. Nothing that was accepted is lost through them.
+var (
+	ErrUnavailable = store.ErrUnavailable // a read or a write failed
+	ErrDiskFull    = store.ErrDiskFull
+	ErrDamaged     = store.ErrDamaged
+	ErrNewerFormat = store.ErrNewerFormat
+	ErrInUse       = store.ErrInUse  // another process has the data folder
+	ErrClosed      = store.ErrClosed // the agent has shut down
+)
+
+// Errors of tools, tasks and approvals.
+var (
+	ErrTurnOver    = lane.ErrLost // a tool wrote after its turn had ended or been stopped
+	ErrNoTask      = schedule.ErrNoTask
+	ErrNoRequest   = approval.ErrNoRequest
+	ErrDecided     = approval.ErrDecided // another decision, or the expiry, came first
+	ErrNotEntitled = approval.ErrNotEntitled
+)
+
+// A LimitError names a limit that was reached. Its field Limit is the name of a
+// field of [Limits], and Max is that field's value.
+type LimitError = limit.Error
+
+// A ConfigError is one mistake in a [Config].
+type ConfigError struct {
+	Field string // such as "Tools[2]"
+	Err   error
+}
+
+func (e *ConfigError) Error() string { return "errand: Config." + e.Field + ": " + e.Err.Error() }
+
+func (e *ConfigError) Unwrap() error { return e.Err }
+
+// A RunError says why a turn gave no answer.
+type RunError struct {
+	Reason Reason
+	Notice string // fit to show the user
+	Detail string // for the operator; it may quote the provider
+}
+
+func (e *RunError) Error() string {
+	text := "errand: the turn gave no answer (" + string(e.Reason) + ")"
+	if e.Detail != "" {
+		text += ": " + e.Detail
+	}
+	return text
+}
+
+func runError(o inbox.Outcome) *RunError {
+	return &RunError{Reason: Reason(o.Failure.Reason), Notice: o.Text, Detail: o.Failure.Detail}
+}
+
+// A Reason is why a turn gave no answer, or not a whole one.
+type Reason string
+
+// The reasons.
+const (
+	ReasonModel    = Reason(inbox.Model)    // the provider failed for good
+	ReasonTooLong  = Reason(inbox.TooLong)  // the turn does not fit the model, even compressed
+	ReasonRefused  = Reason(inbox.Refused)  // the model declined
+	ReasonFiltered = Reason(inbox.Filtered) // a content filter stepped in
+	ReasonCut      = Reason(inbox.Cut)      // the output limit was reached
+	ReasonSteps    = Reason(inbox.Steps)    // Config.MaxSteps was reached
+	ReasonBudget   = Reason(inbox.Budget)   // Limits.DailyTokens was reached
+	ReasonPrompt   = Reason(inbox.Prompt)   // Config.SystemPromptFunc failed
+	ReasonStopped  = Reason(inbox.Stopped)  // /stop, or a reset
+)

@@ -1,0 +1,109 @@
+package errand
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/errand/errand/internal/chat"
+	"github.com/errand/errand/internal/feed"
+	"github.com/errand/errand/internal/files"
+	"github.com/errand/errand/internal/live"
+	"github.com/errand/errand/internal/outbox"
+)
+
+// Feed is the messenger of a platform that keeps no history itself, such as a
+// web page. Both sides of its chats are stored, in the commits that accept a
+// message and end a turn. Read them with [Agent.ReadFeed] and [Agent.WatchFeed].
+var Feed Messenger = feedMessenger{}
+
+type feedMessenger struct{}
+
+func (feedMessenger) Send(context.Context, Reply) error {
+	return Permanent(errors.New("errand: Feed works only as the messenger itself, not within another"))
+}
+
+// A FeedItem is one message in a chat's feed.
+type FeedItem struct {
+	// Seq counts up by one. After a reset it jumps, and the earlier items are gone.
+	Seq int64
+	At  time.Time
+	// From is the sender's user id, or "" for the agent.
+	From string
+	// Key is the ID of a user's message, or the key of a reply, which its partials had too.
+	Key   string
+	Text  string
+	Files []FeedFile
+	// Approval and Scheduled are as in [Reply].
+	Approval  string
+	Scheduled bool
+}
+
+// A FeedFile is an attachment or a document. Path is its place in [Files].
+type FeedFile struct {
+	Name, Path, ContentType string
+	Size                    int
+}
+
+// A FeedQuery picks the first items above After, or else the last ones below
+// Before. With neither, it picks the latest.
+type FeedQuery struct {
+	After, Before int64
+	Limit         int // the default is 50, and the most 500
+}
+
+// FeedNews is what a watcher hears. The zero value says that there are new items.
+type FeedNews struct {
+	Typing  bool
+	Partial *Partial
+}
+
+// ReadFeed returns some of a chat's items, the oldest first.
+func (a *Agent) ReadFeed(ctx context.Context, c Chat, q FeedQuery) ([]FeedItem, error) {
+	if _, err := c.workspace(); err != nil {
+		return nil, err
+	}
+	read, from := a.engine.Feeds.After, q.After
+	if q.After == 0 {
+		read, from = a.engine.Feeds.Before, cmp.Or(q.Before, math.MaxInt64)
+	}
+	items, err := read(ctx, c.address().Conversation(), from, min(cmp.Or(max(q.Limit, 0), 50), 500))
+	return convert(items, func(i feed.Item) FeedItem {
+		return FeedItem{
+			Seq: i.Seq, At: i.At, From: i.From, Key: i.Key, Text: i.Text, Approval: i.Approval, Scheduled: i.Scheduled,
+			Files: convert(i.Files, func(r files.Ref) FeedFile { return FeedFile{r.Name, r.Path, r.ContentType, r.Size} }),
+		}
+	}), err
+}
+
+// WatchFeed calls hear with the news of a chat, from any node, until stop is
+// called. hear must neither block nor call the agent. News between nodes can be
+// lost, so read the feed now and then as well.
+func (a *Agent) WatchFeed(c Chat, hear func(FeedNews)) (stop func()) {
+	return a.engine.Feeds.Watch(c.address(), func(n feed.News) {
+		news := FeedNews{Typing: n.Typing}
+		if n.Key != "" {
+			news.Partial = &Partial{Chat: c, Key: n.Key, Text: n.Text, Step: n.Step}
+		}
+		hear(news)
+	})
+}
+
+func (a *Agent) feedRoute() outbox.Route {
+	feeds := a.engine.Feeds
+	return outbox.Route{
+		Feed: true,
+		Typing: func(_ context.Context, to chat.Address) error {
+			feeds.Tell(to, feed.News{Typing: true})
+			return nil
+		},
+		Partial: func(_ context.Context, to chat.Address, key string, p live.Partial) error {
+			if !p.Final { // the item itself follows, and may overtake this
+				feeds.Tell(to, feed.News{Key: key, Text: p.Text, Step: p.Step})
+			}
+			return nil
+		},
+	}
+}

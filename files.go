@@ -1,0 +1,64 @@
+package errand
+
+import (
+	"context"
+	"iter"
+	"time"
+
+	"github.com/errand/errand/internal/files"
+	"github.com/errand/errand/internal/store"
+)
+
+// Files holds artifacts, attachments and the program's own files. A path is a
+// key in the store, never a place on disk. A file at [Chat.FilePath] belongs to
+// that workspace, and is erased with it; start other paths with a slash, which
+// no workspace's path does.
+type Files struct {
+	files *files.Files
+	begin func() *store.Write
+}
+
+// FileInfo describes a stored file.
+type FileInfo struct {
+	Path        string
+	ContentType string
+	Size        int
+	Modified    time.Time
+}
+
+// A File is a stored file with its content.
+type File struct {
+	FileInfo
+	Data []byte
+}
+
+// Put stores or replaces a file. An empty contentType is detected.
+func (f *Files) Put(ctx context.Context, path, contentType string, data []byte) error {
+	w := f.begin()
+	w.Shared = path
+	if err := f.files.Put(ctx, w, path, contentType, data); err != nil {
+		return err
+	}
+	return f.files.Store.Commit(ctx, w)
+}
+
+// Get returns a file, or an error that is [io/fs.ErrNotExist].
+func (f *Files) Get(ctx context.Context, path string) (File, error) {
+	info, data, err := f.files.Get(ctx, path)
+	return File{FileInfo(info), data}, err
+}
+
+// List yields the files whose path starts with prefix, in byte order.
+func (f *Files) List(ctx context.Context, prefix string) iter.Seq2[FileInfo, error] {
+	return func(yield func(FileInfo, error) bool) {
+		f.files.All(ctx, prefix)(func(info files.Info, err error) bool { return yield(FileInfo(info), err) })
+	}
+}
+
+// Delete removes a file, if it exists.
+func (f *Files) Delete(ctx context.Context, path string) error {
+	w := f.begin()
+	w.Shared = path
+	files.Delete(w, path)
+	return f.files.Store.Commit(ctx, w)
+}

@@ -1,0 +1,157 @@
+package errand
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/errand/errand/internal/approval"
+	"github.com/errand/errand/internal/chat"
+	"github.com/errand/errand/internal/codec"
+	"github.com/errand/errand/internal/event"
+	"github.com/errand/errand/internal/live"
+	"github.com/errand/errand/internal/schedule"
+	"github.com/errand/errand/internal/tool"
+	"github.com/errand/errand/model"
+)
+
+// Hooks let the program react to what an agent does. An error or a panic in a
+// hook is logged and harms nothing, except that BeforeTool's refuses the call.
+type Hooks struct {
+	// These are queued with the commit that causes them. They run at least once,
+	// in order for each conversation, and never hold a turn up.
+
+	OnRunComplete       func(ctx context.Context, hc *HookContext, response string) error
+	OnRunError          func(ctx context.Context, hc *HookContext, err *RunError) error
+	OnMemorySet         func(ctx context.Context, hc *HookContext, key string, secret bool) error
+	OnMemoryDelete      func(ctx context.Context, hc *HookContext, key string) error
+	OnArtifactCreated   func(ctx context.Context, hc *HookContext, filename string, content []byte) error
+	OnTaskScheduled     func(ctx context.Context, hc *HookContext, task Task) error
+	OnApprovalRequested func(ctx context.Context, hc *HookContext, request ApprovalRequest) error
+
+	// OnRunPartial needs streaming. While it is slow, partials are skipped. None
+	// follows the turn's OnRunComplete or OnRunError.
+	OnRunPartial func(ctx context.Context, hc *HookContext, partial Partial) error
+
+	// BeforeTool runs before each call of any tool. Its error refuses the call,
+	// and is what the model is told.
+	BeforeTool func(ctx context.Context, hc *HookContext, call ToolCall) error
+	// AfterTool runs once the result is recorded. A crash just then skips it.
+	AfterTool func(ctx context.Context, hc *HookContext, call ToolCall, result ToolResult) error
+}
+
+// A ToolCall is a call whose arguments have been checked.
+type ToolCall struct {
+	Name      string
+	Arguments json.RawMessage
+}
+
+// A ToolResult is what the model gets for a call.
+type ToolResult struct {
+	Text    string
+	IsError bool
+}
+
+// A HookContext belongs to one run of a hook or of a custom command.
+type HookContext struct {
+	Scope
+	// Key is the same when a hook runs again for the same event.
+	Key string
+	// Usage is the turn's tokens, summaries included, in OnRunComplete and OnRunError.
+	Usage model.Usage
+
+	agent    *Agent
+	scope    *tool.Scope
+	executed atomic.Int64
+}
+
+// Execute calls a tool, built in or not, in the hook's workspace. arguments is
+// encoded as JSON. The call sets off hooks in its turn, up to four deep. It is
+// the program's own: it needs no approval, and the model does not see it.
+func (hc *HookContext) Execute(ctx context.Context, name string, arguments any) (string, error) {
+	encoded := []byte("{}")
+	scope := *hc.scope
+	scope.Depth++
+	err := hc.agent.refresh(ctx, &scope)
+	if err == nil && arguments != nil {
+		encoded, err = json.Marshal(arguments)
+	}
+	if err != nil {
+		return "", err
+	}
+	return hc.agent.engine.Runner.Tools.Execute(ctx, &tool.Call{
+		Scope: &scope, Call: model.Call{Name: name, Arguments: string(encoded)},
+		Key: chat.Digest(hc.Key, name, strconv.FormatInt(hc.executed.Add(1), 10)),
+	})
+}
+
+func (a *Agent) hookContext(s *tool.Scope, key string) *HookContext {
+	return &HookContext{Scope: a.scope(s), Key: key, agent: a, scope: s}
+}
+
+func (a *Agent) eventHooks(h Hooks) map[event.Kind]func(context.Context, *event.Event) error {
+	hooks := map[event.Kind]func(context.Context, *event.Event) error{}
+	on := func(kind event.Kind, set bool, run func(context.Context, *HookContext, *event.Event) error) {
+		if set {
+			hooks[kind] = func(ctx context.Context, e *event.Event) error {
+				hc := a.hookContext(e.Scope(), e.ID)
+				hc.Usage = e.Usage
+				return run(ctx, hc, e)
+			}
+		}
+	}
+	on(event.RunComplete, h.OnRunComplete != nil, func(ctx context.Context, hc *HookContext, e *event.Event) error {
+		return h.OnRunComplete(ctx, hc, e.Outcome.Text)
+	})
+	on(event.RunError, h.OnRunError != nil, func(ctx context.Context, hc *HookContext, e *event.Event) error {
+		return h.OnRunError(ctx, hc, runError(e.Outcome))
+	})
+	on(event.MemorySet, h.OnMemorySet != nil, func(ctx context.Context, hc *HookContext, e *event.Event) error {
+		return h.OnMemorySet(ctx, hc, e.Name, e.Secret)
+	})
+	on(event.MemoryDelete, h.OnMemoryDelete != nil, func(ctx context.Context, hc *HookContext, e *event.Event) error {
+		return h.OnMemoryDelete(ctx, hc, e.Name)
+	})
+	on(event.ArtifactCreated, h.OnArtifactCreated != nil, func(ctx context.Context, hc *HookContext, e *event.Event) error {
+		return h.OnArtifactCreated(ctx, hc, e.Name, e.Content)
+	})
+	on(event.TaskScheduled, h.OnTaskScheduled != nil, func(ctx context.Context, hc *HookContext, e *event.Event) error {
+		var t schedule.Task
+		if err := codec.Decode(e.Record, &t); err != nil {
+			return err
+		}
+		return h.OnTaskScheduled(ctx, hc, publicTask(t))
+	})
+	on(event.ApprovalRequested, h.OnApprovalRequested != nil, func(ctx context.Context, hc *HookContext, e *event.Event) error {
+		r := approval.Request{Status: approval.Open}
+		if err := codec.Decode(e.Record, &r); err != nil {
+			return err
+		}
+		return h.OnApprovalRequested(ctx, hc, publicRequest(r))
+	})
+	return hooks
+}
+
+func (a *Agent) partialHook(h Hooks) func(context.Context, *tool.Scope, string, live.Partial) error {
+	if h.OnRunPartial == nil {
+		return nil
+	}
+	return func(ctx context.Context, s *tool.Scope, key string, p live.Partial) error {
+		return h.OnRunPartial(ctx, a.hookContext(s, chat.Digest(key, strconv.Itoa(p.Step), p.Text)), partial(s.Chat, key, p))
+	}
+}
+
+func (a *Agent) setToolHooks(box *tool.Box, h Hooks) {
+	public := func(call *tool.Call) ToolCall { return ToolCall{call.Name, json.RawMessage(call.Arguments)} }
+	if h.BeforeTool != nil {
+		box.Before = func(ctx context.Context, call *tool.Call) error {
+			return h.BeforeTool(ctx, a.hookContext(call.Scope, call.Key+"-before"), public(call))
+		}
+	}
+	if h.AfterTool != nil {
+		box.After = func(ctx context.Context, call *tool.Call, result tool.Result) error {
+			return h.AfterTool(ctx, a.hookContext(call.Scope, call.Key+"-after"), public(call), ToolResult{result.Text, result.IsError})
+		}
+	}
+}

@@ -1,0 +1,24 @@
+package errand
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/store/sqlite"
+)
+
+// A Store is where an agent keeps its data. It comes from [SQLite] or from package postgres.
+type Store = store.Backend
+
+// SQLite is the store of one machine: a data folder, made if need be, that one
+// process uses at a time. The default folder is "errand-data".
+func SQLite(folder string) Store { return sqlite.Folder(cmp.Or(folder, "errand-data")) }
+
+// A Bucket holds the contents of files, under random keys. Package bucket
+// provides S3, GCS and Azure. Deleting a key that is gone must be no error.
+type Bucket interface {
+	Put(ctx context.Context, key string, data []byte) error
+	Get(ctx context.Context, key string) ([]byte, error)
+	Delete(ctx context.Context, key string) error
+}

@@ -1,0 +1,112 @@
+package errand
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/errand/errand/internal/schedule"
+	"github.com/errand/errand/internal/schedule/when"
+	"github.com/errand/errand/internal/store"
+)
+
+// A Task fires as a message in the chat that made it.
+type Task struct {
+	ID          string
+	Chat        Chat
+	Description string
+	Next        time.Time // in the task's zone
+	Every       time.Duration
+	Cron        string
+	Timezone    string
+	// Paused says that a firing's reply could not be delivered. An update resumes the task.
+	Paused bool
+}
+
+// A TaskSpec describes a task. Give one of At, Delay, Every and Cron.
+type TaskSpec struct {
+	// Description is what the model is told to do.
+	Description string
+	At          time.Time
+	Delay       time.Duration // rounded up to a second, like Every
+	Every       time.Duration
+	Cron        string // five fields
+	// Timezone is the zone of Cron. The default is the user's.
+	Timezone string
+}
+
+// Tasks does from Go what the scheduling tools do, even when they are off.
+type Tasks struct{ agent *Agent }
+
+// Tasks returns the agent's scheduled tasks.
+func (a *Agent) Tasks() Tasks { return Tasks{a} }
+
+// Schedule creates a task in a chat.
+func (ts Tasks) Schedule(ctx context.Context, chat Chat, spec TaskSpec) (Task, error) {
+	scope, err := ts.agent.scopeOf(ctx, chat, "")
+	if err != nil {
+		return Task{}, err
+	}
+	return ts.change(ctx, chat, func(w *store.Write) (schedule.Task, error) {
+		return ts.agent.engine.Tasks.Create(w, scope, rand.Text(), spec.Description, spec.when())
+	})
+}
+
+// Update changes what spec gives of a task, and resumes it if it is paused.
+func (ts Tasks) Update(ctx context.Context, chat Chat, id string, spec TaskSpec) (Task, error) {
+	return ts.change(ctx, chat, func(w *store.Write) (schedule.Task, error) {
+		return ts.agent.engine.Tasks.Update(ctx, w, id, spec.Description, spec.when())
+	})
+}
+
+// Delete cancels one of the workspace's tasks, or returns [ErrNoTask].
+func (ts Tasks) Delete(ctx context.Context, chat Chat, id string) error {
+	return ts.agent.change(ctx, chat, func(w *store.Write) error { schedule.Delete(w, id); return nil })
+}
+
+// Get returns one of the workspace's tasks, or [ErrNoTask].
+func (ts Tasks) Get(ctx context.Context, chat Chat, id string) (Task, error) {
+	key, err := chat.workspace()
+	if err != nil {
+		return Task{}, err
+	}
+	t, err := ts.agent.engine.Tasks.Get(ctx, key, id)
+	return publicTask(t), err
+}
+
+// List returns the workspace's tasks, the soonest first.
+func (ts Tasks) List(ctx context.Context, chat Chat) ([]Task, error) {
+	key, err := chat.workspace()
+	if err != nil {
+		return nil, err
+	}
+	tasks, err := ts.agent.engine.Tasks.List(ctx, key)
+	return convert(tasks, publicTask), err
+}
+
+func (ts Tasks) change(ctx context.Context, chat Chat, build func(*store.Write) (schedule.Task, error)) (Task, error) {
+	var t schedule.Task
+	if err := ts.agent.change(ctx, chat, func(w *store.Write) (err error) {
+		t, err = build(w)
+		return err
+	}); err != nil {
+		return Task{}, err
+	}
+	return publicTask(t), nil
+}
+
+func (s TaskSpec) when() when.Spec {
+	seconds := func(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }
+	spec := when.Spec{DelaySeconds: seconds(s.Delay), EverySeconds: seconds(s.Every), Cron: s.Cron, Timezone: s.Timezone}
+	if !s.At.IsZero() {
+		spec.At = s.At.Format(time.RFC3339Nano)
+	}
+	return spec
+}
+
+func publicTask(t schedule.Task) Task {
+	return Task{
+		ID: t.ID, Chat: Chat(t.Chat), Description: t.Description, Next: t.LocalNext(),
+		Every: t.Rule.Every, Cron: t.Rule.Cron, Timezone: t.Rule.Zone, Paused: t.Paused,
+	}
+}
