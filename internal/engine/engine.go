@@ -15,6 +15,7 @@ import (
 	"github.com/errand/errand/internal/lane"
 	"github.com/errand/errand/internal/privacy"
 	"github.com/errand/errand/internal/state"
+	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/turn"
 )
 
@@ -112,6 +113,13 @@ func (e *Engine) Go(name string, f func(context.Context) error) {
 			}
 		}
 	})
+}
+
+// Busy reports whether any work is queued or overdue.
+func (e *Engine) Busy(ctx context.Context) (bool, error) {
+	return e.Store.Get(ctx, store.Select(`SELECT 1 WHERE EXISTS (SELECT 1 FROM errand.lanes)
+		OR EXISTS (SELECT 1 FROM errand.tasks WHERE paused = 0 AND due <= $1)
+		OR EXISTS (SELECT 1 FROM errand.approvals WHERE status = 'open' AND expires <= $1)`, time.Now().UnixMilli()).To(new(int)))
 }
 
 // Shutdown lets running steps finish until ctx ends, and closes the store.
