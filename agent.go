@@ -49,13 +49,12 @@ func New(cfg Config) (*Agent, error) {
 		return nil, err
 	}
 
-	ctx := context.Background()
-	if err := a.engine.Store.Open(ctx, cfg.Store, cfg.Logger); err != nil {
+	if err := a.engine.Store.Open(context.Background(), cfg.Store, cfg.Logger); err != nil {
 		return nil, err
 	}
 	err := a.mount(cfg.Channels)
 	if err == nil {
-		err = a.engine.Start(ctx)
+		err = a.engine.Start()
 	}
 	if err != nil {
 		a.engine.Store.Close()

@@ -49,12 +49,13 @@ type Engine struct {
 }
 
 // Start takes up the work that the store holds.
-func (e *Engine) Start(ctx context.Context) error {
+func (e *Engine) Start() error {
 	e.Running, e.stop = context.WithCancel(context.Background())
 	e.Lanes.Handle(lane.Inbox, e.Runner.Work)
 	e.Lanes.Handle(lane.Outbox, e.Outbox.Work)
 	e.Lanes.Handle(lane.Hooks, e.Events.Work)
-	if err := e.Lanes.Start(ctx); err != nil {
+	if err := e.Lanes.Start(e.Running); err != nil {
+		e.stop()
 		return err
 	}
 	e.Servers.Start()

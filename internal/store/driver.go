@@ -66,7 +66,8 @@ func (r *Rejection) Error() string { return errors.Join(r.Unmet, r.Err).Error() 
 
 // A Cluster connects the processes that share a database.
 type Cluster interface {
-	// Join starts the heartbeat of this node.
+	// Join starts the heartbeat of this node. When ctx ends the node stays alive,
+	// but neither leads nor is offered lanes.
 	Join(ctx context.Context, node Node) error
 	// Offer has the lanes that nobody owns, and that are due at now, claimed by
 	// some node. It reports whether more may be due.

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/postgres"
 )
 
 const platform = "arena"
@@ -36,6 +37,9 @@ func main() {
 		Messengers: map[string]errand.Messenger{platform: messenger{}},
 		Handle:     handle,
 		Store:      errand.SQLite(os.Getenv("DATA_DIR")),
+	}
+	if url := os.Getenv("DATABASE_URL"); url != "" {
+		cfg.Store = postgres.URL(url)
 	}
 	agent, err := errand.New(cfg)
 	if err != nil {
