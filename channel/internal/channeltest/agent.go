@@ -1,7 +1,6 @@
 package channeltest
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/errandtest"
 	"github.com/errand/errand/internal/outbox"
 	"github.com/errand/errand/model"
 )
@@ -32,6 +32,7 @@ type Agent struct {
 	Refunds atomic.Int64
 
 	t      testing.TB
+	rig    *errandtest.Rig
 	folder string
 	log    *os.File
 	heard  Queues[model.Message]
@@ -45,39 +46,30 @@ func Start(t testing.TB, channel errand.Channel, secret string) *Agent {
 		t.Fatal(err)
 	}
 	a := &Agent{t: t, folder: t.TempDir(), log: log, finish: make(chan struct{})}
-	a.start(channel)
 	t.Cleanup(func() {
-		a.stopAtOnce()
 		_ = log.Close()
-		if t.Failed() || strings.Contains(a.Log(), secret) {
-			t.Errorf("the log, which must not hold %q:\n%s", secret, a.Log())
+		if strings.Contains(a.Log(), secret) {
+			t.Error("the log holds a secret")
 		}
+		t.Log(a.Log())
 	})
+	a.start(channel)
 	return a
 }
 
 func (a *Agent) start(channel errand.Channel) {
-	agent, err := errand.New(errand.Config{
+	a.rig = errandtest.Start(a.t, errand.Config{
 		Provider: a, Tools: a.tools(), Channels: []errand.Channel{channel}, Store: errand.SQLite(a.folder),
 		Streaming: errand.Streaming{Enabled: true},
 		Limits:    errand.Limits{MessageBytes: MessageBytes, FileBytes: fileBytes, WaitingMessages: 5},
 		Logger:    slog.New(slog.NewTextHandler(a.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 	})
-	if err != nil {
-		a.t.Fatal(err)
-	}
-	a.Agent, a.Channel = agent, channel
+	a.Agent, a.Channel = a.rig.Agent(), channel
 }
 
-func (a *Agent) stopAtOnce() {
-	expired, cancel := context.WithCancel(context.Background())
-	cancel()
-	_ = a.Shutdown(expired)
-}
-
-// Restart cuts the agent off as a crash would, and starts another on its data.
+// Restart stops the agent as a kill would, and starts another on its data.
 func (a *Agent) Restart(channel errand.Channel) {
-	a.stopAtOnce()
+	a.rig.Crash()
 	a.start(channel)
 }
 
@@ -121,7 +113,7 @@ func longCode() string {
 // holds want, and not secret.
 func WantBadSetting(t testing.TB, channel errand.Channel, want, secret string) {
 	t.Helper()
-	agent, err := errand.New(errand.Config{Provider: new(Agent), Channels: []errand.Channel{channel}, Store: errand.SQLite(t.TempDir())})
+	agent, err := errand.New(errand.Config{Provider: errandtest.Script(), Channels: []errand.Channel{channel}, Store: errand.SQLite(t.TempDir())})
 	if err == nil {
 		_ = agent.Close()
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/errandtest"
 	"github.com/errand/errand/model"
 )
 
@@ -31,18 +32,18 @@ func (a *Agent) Generate(ctx context.Context, req *model.Request) (*model.Respon
 	if last.Role == model.RoleUser {
 		a.heard.Push("the model's next message", last)
 	}
-	answer := model.Message{Role: model.RoleAssistant}
+	answer := errandtest.Say("ok")
 	switch has := func(word string) bool { return strings.Contains(last.Text, word) }; {
 	case last.Role == model.RoleTool, has("refunded"):
-		answer.Text = last.Text
+		answer = errandtest.Say(last.Text)
 	case has("#who"):
-		answer.Calls = []model.Call{{Name: "who"}}
+		answer = errandtest.Call("who", "{}")
 	case has("#refund"):
-		answer.Calls = []model.Call{{Name: "refund"}}
+		answer = errandtest.Call("refund", "{}")
 	case has("#file"):
-		answer.Calls = []model.Call{{Name: "artifact_create", Arguments: `{"filename":"plan.txt","content":"step one"}`}}
+		answer = errandtest.Call("artifact_create", `{"filename":"plan.txt","content":"step one"}`)
 	case has("#long"):
-		answer.Text = "```go\n" + longCode() + "\n```"
+		answer = errandtest.Say("```go\n" + longCode() + "\n```")
 	case has("#stream"):
 		req.OnText(Draft)
 		select {
@@ -50,11 +51,9 @@ func (a *Agent) Generate(ctx context.Context, req *model.Request) (*model.Respon
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		answer.Text = Draft + " and the rest"
-	default:
-		answer.Text = "ok"
+		answer = errandtest.Say(Draft + " and the rest")
 	}
-	return &model.Response{Message: answer}, nil
+	return answer(ctx, req) // not Generate, which would stream drafts of every answer
 }
 
 // FinishStream lets the answer to "#stream" end.
