@@ -1,0 +1,88 @@
+// The stored messages.
+
+import { request } from "./api.js";
+import * as approval from "./approval.js";
+import { $, complain, el } from "./dom.js";
+import { agentMessage, userMessage } from "./message.js";
+import * as progress from "./progress.js";
+import * as scroll from "./scroll.js";
+
+const log = $("log");
+const title = document.title;
+let first = 0;
+let last = 0;
+let unread = 0;
+
+export const cursor = () => last;
+
+/** Shows the latest page of the history. */
+export function begin({ messages, more }) {
+  messages.forEach(append);
+  $("earlier").hidden = !more;
+  document.body.classList.add("loaded");
+  const latest = messages.at(-1);
+  if (latest?.from === "user" && Date.now() - new Date(latest.at) < 300_000) progress.typing();
+}
+
+/** Shows a new message. */
+export function add(message) {
+  const element = append(message);
+  if (!element) return;
+  approval.refresh();
+  if (message.from === "user") return progress.typing();
+  if (message.text && !message.scheduled) progress.end(message.id);
+  $("announcer").textContent = element.querySelector(".prose, .files").textContent;
+  if (document.hidden) document.title = `(${++unread}) ${title}`;
+}
+
+function append(message) {
+  if (message.seq <= last) return null;
+  if (message.seq !== last + 1) {
+    log.replaceChildren(); // what came before has been erased
+    first = message.seq;
+    $("earlier").hidden = true;
+  }
+  last = message.seq;
+  const element = draw(message);
+  if (message.from === "user") [...$("pending").children].find((e) => e.dataset.id === message.id)?.remove();
+  log.append(element);
+  markDay(element);
+  return element;
+}
+
+function draw(message) {
+  const element = message.from === "user" ? userMessage(message) : agentMessage(message);
+  element.dataset.day = new Date(message.at).toDateString();
+  return element;
+}
+
+/** Puts the date above a message if it is the first of its day, and only then. */
+function markDay(element) {
+  if (element.previousElementSibling?.className === "day") element.previousElementSibling.remove();
+  if (element.previousElementSibling?.dataset.day === element.dataset.day) return;
+  const day = new Date(element.dataset.day);
+  const year = day.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  element.before(el("p", { className: "day" }, day.toLocaleDateString([], { weekday: "long", month: "long", day: "numeric", year })));
+}
+
+async function showEarlier() {
+  const before = first;
+  const { messages, more } = await request("GET", `messages?before=${before}`);
+  if (before !== first) return;
+  scroll.keepingPlace(() => {
+    const elements = messages.map(draw);
+    const oldest = log.querySelector(".message");
+    log.prepend(...elements);
+    [...elements, oldest].forEach(markDay);
+    first = messages[0]?.seq ?? first;
+    $("earlier").hidden = !more;
+  });
+}
+
+$("earlier").onclick = () => showEarlier().catch((error) => complain(error.message));
+new IntersectionObserver((seen) => seen.at(-1).isIntersecting && $("earlier").click()).observe($("earlier"));
+
+addEventListener("visibilitychange", () => {
+  unread = 0;
+  document.title = title;
+});
