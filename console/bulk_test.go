@@ -1,0 +1,157 @@
+package console_test
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/errand/errand"
+	"github.com/errand/errand/errandtest"
+	"github.com/errand/errand/internal/chat"
+	"github.com/errand/errand/internal/codec"
+	"github.com/errand/errand/internal/engine"
+	"github.com/errand/errand/internal/inbox"
+	"github.com/errand/errand/internal/lane"
+	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/testdb"
+)
+
+// bulk fills a store faster than turns could.
+type bulk struct {
+	t      testing.TB
+	engine *engine.Engine
+}
+
+// insert adds n rows to a table. columns is a select list over i, which counts from 1.
+func (b bulk) insert(n int, table, columns string) {
+	b.t.Helper()
+	if b.engine.Store.Cluster == nil {
+		columns = strings.ReplaceAll(columns, "BYTEA", "BLOB")
+	}
+	check(b.t, b.engine.Store.Exec(b.t.Context(), fmt.Sprintf(
+		`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < %d) INSERT INTO errand.%s SELECT %s FROM n`, n, table, columns)))
+}
+
+// blob is an expression for the bytes of text, with each @ as the row's number.
+func blob(text string) string {
+	return `CAST('` + strings.ReplaceAll(text, "@", `' || i || '`) + `' AS BYTEA)`
+}
+
+// fill stores the given number of users, each with ten log entries and a row in
+// every table of a workspace. One in ten has an open approval, a failing delivery,
+// one that was given up and a waiting message. "ann" has 120 rows in each list.
+func fill(t testing.TB, backend errand.Store, users int) *errand.Agent {
+	agent, err := errand.New(errand.Config{Store: backend, Provider: errandtest.Script(), Logger: slog.New(slog.DiscardHandler)})
+	check(t, err)
+	t.Cleanup(func() { check(t, agent.Close()) })
+	b, now := bulk{t, engine.Of(agent)}, time.Now()
+	past, future := fmt.Sprint(now.UnixMilli()-1000), fmt.Sprint(now.Add(time.Hour).UnixMilli())
+	join := func(columns ...string) string { return strings.Join(columns, ", ") }
+
+	workspaces := func(n, approvals int, name, workspace string) {
+		key, address := `'`+name+`' || i`, `{"platform":"test","user":"`+workspace+`","chat":"chat-@"}`
+		owner := `'` + strings.ReplaceAll(workspace, "@", `' || i || '`) + `'`
+		b.insert(n, "memories", join(owner, blob("memory-@"), "0, 10", blob("value")))
+		b.insert(n, "secrets", join(owner, key, blob("hunter-@-")))
+		b.insert(n, "files", join(blob(workspace+"/file-@"), blob("text/plain"), "4", past, "0, ''", blob("data")))
+		b.insert(n, "tasks", join(owner, key, future, "0", blob(`{"id":"t@","description":"task-@","next":"2100-01-01T00:00:00Z"}`)))
+		b.insert(n, "servers", join(owner, `'server-' || i`, past, blob("sealed"), blob("[]")))
+		b.insert(n, "usage", join(owner, fmt.Sprint(now.Unix()/86400, " - i % 365"), "100, 0, i"))
+		b.insert(approvals, "approvals", join(key, owner, key, future, "'open', 0", blob(""), blob(fmt.Sprintf(
+			`{"code":"%s@","chat":%s,"call":{"name":"refund-%[1]s@","arguments":"{}"},"staff":true,"expires":%[3]q}`, name, address, now.Add(time.Hour).Format(time.RFC3339Nano)))))
+	}
+	workspaces(users, users/10, "U", "user-@")
+	workspaces(120, 120, "A", "ann")
+	b.insert(users, "workspaces", `'user-' || i, i, '', 0`)
+	b.insert(users, "conversations", join(`'c' || i, 'user-' || i`, blob(`{"user":"user-@"}`), past))
+	b.insert(users*10, "log", join(`'c' || ((i + 9) / 10), i % 10 + 1, 'turn', 0`, past, blob(`{"kind":"input","text":"Where is my order? It was due on Monday."}`)))
+	b.insert(users/10, "undelivered", join(`'g' || i, 'user-' || i`, past, "12", blob("failure-g@"), blob(`{"to":{"user":"user-@"}}`), blob("")))
+	b.insert(users/10, "items", join(`'o' || i, 1, 'f' || i, 'user-' || i`, past, future, "3, 0", blob("failure-f@"), blob(`{"to":{"user":"user-@"}}`), blob("")))
+	b.insert(24*60, "stats", fmt.Sprint(now.Unix()/60, " - i, 10, 1, 9000, 2000, 5000, 300, 2"))
+
+	b.insert(240, "log", join(`'`+annsChat(1).Conversation()+`', i, 'turn' || (i / 7), 0`, past, blob(`{"kind":"input","text":"entry-@"}`)))
+	b.insert(240, "log", join(`'`+annsChat(2).Conversation()+`', i, 'one long turn', 0`, past, blob(`{"kind":"result","text":"entry-@"}`)))
+
+	// The keys of these are digests, which SQL cannot make.
+	w := &store.Write{}
+	for i := 1; i <= 120; i++ {
+		w.Exec(`INSERT INTO errand.conversations VALUES ($1, 'ann', $2, $3)`, annsChat(i).Conversation(), codec.Encode(annsChat(i)), now.UnixMilli())
+	}
+	for i := range users / 10 {
+		m := inbox.Message{Chat: chat.Address{UserID: fmt.Sprint("user-", i+1)}, Text: fmt.Sprint("waiting-", i)}
+		w.Exec(`INSERT INTO errand.items VALUES ($1, 1, 'm', $2, $3, 0, 0, 0, '', $4, '')`,
+			lane.Inbox.Key(m.Chat.Conversation()), m.Chat.UserID, now.UnixMilli(), codec.Encode(m))
+	}
+	if b.engine.Store.Cluster != nil { // as autovacuum would have, while the tables grew
+		w.Exec(`ANALYZE errand.conversations, errand.log, errand.workspaces, errand.memories, errand.secrets, errand.files,
+			errand.tasks, errand.servers, errand.usage, errand.approvals, errand.items, errand.undelivered, errand.stats`)
+	}
+	check(t, b.engine.Store.Commit(t.Context(), w))
+	return agent
+}
+
+func annsChat(i int) chat.Address { return chat.Address{UserID: "ann", ChatID: fmt.Sprint("chat-", i)} }
+
+// lists says, for each page of a store of 600 users, what marks a row and how many there are.
+var lists = []struct {
+	name, link, row string
+	rows            int
+}{
+	{"users", "?page=users", `<bdi>(.*?)</bdi>`, 601},
+	{"search", "?page=users&q=user-1", `<bdi>(.*?)</bdi>`, 111},
+	{"chats", "?page=chats&id=ann", `(chat-\d+)`, 120},
+	{"memory", "?page=memory&id=ann", `(memory-\d+)`, 120},
+	{"files", "?page=files&id=ann", `(file-\d+)`, 120},
+	{"tasks", "?page=tasks&id=ann", `(task-\d+)`, 120},
+	{"servers", "?page=servers&id=ann", `(server-\d+)`, 120},
+	{"requests", "?page=requests&id=ann", `(refund-\w+)`, 120},
+	{"usage", "?page=usage&id=ann", `<td>(\d+-\d+-\d+)`, 120},
+	{"conversation", "?page=conversation&id=" + annsChat(1).Conversation(), `(entry-\d+)`, 240},
+	{"long_turn", "?page=conversation&id=" + annsChat(2).Conversation(), `(entry-\d+)`, 240},
+	{"running", "?page=running", `(waiting-\d+)`, 60},
+	{"approvals", "?page=approvals", `(refund-\w+)`, 180},
+	{"deliveries", "?page=deliveries", `(failure-\w+)`, 120},
+}
+
+func TestEveryListIsPaged(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, backend errand.Store) {
+		h := open(t, fill(t, backend, 600))
+		for _, list := range lists {
+			pages := follow(t, h, list.link)
+			rows := find(strings.Join(pages, ""), list.row)
+			distinct := len(slices.Compact(slices.Sorted(slices.Values(rows))))
+			if len(pages) < 2 || len(rows) != list.rows || distinct != list.rows {
+				t.Errorf("%s: %d pages hold %d rows, %d of them distinct; want %d", list.name, len(pages), len(rows), distinct, list.rows)
+			}
+			if next := find(pages[0], `rel="next" href="([^"]*)"`); list.name != "users" && list.name != "search" && len(find(strings.Join(next, ""), list.row)) > 0 {
+				t.Errorf("%s: a row's name is in the link %s", list.name, next)
+			}
+		}
+		wantText(t, get(t, h, ""), "<b>50+</b> Open approvals")
+	})
+}
+
+// BenchmarkPages shows that a page costs the same however much is stored.
+func BenchmarkPages(b *testing.B) {
+	for _, kind := range testdb.Kinds {
+		for _, users := range []int{1000, 100_000} {
+			b.Run(fmt.Sprintf("%s/users=%d", kind.Name, users), func(b *testing.B) {
+				h := open(b, fill(b, kind.New(b), users))
+				measure := func(name, link string) {
+					b.Run(name, func(b *testing.B) {
+						for b.Loop() {
+							get(b, h, link)
+						}
+					})
+				}
+				measure("overview", "")
+				for _, list := range lists {
+					measure(list.name, list.link)
+				}
+			})
+		}
+	}
+}
