@@ -28,6 +28,7 @@ CREATE TABLE errand.items (
   data      BLOB NOT NULL, -- a file's content
   PRIMARY KEY (lane, seq)
 );
+CREATE INDEX items_stuck ON errand.items (id) WHERE attempts > 0;
 
 -- Outbox items that were given up.
 CREATE TABLE errand.undelivered (
