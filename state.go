@@ -14,7 +14,8 @@ import (
 
 // State is the program's own key-value store. All users share it, so put a
 // user's id in the keys that are theirs; neither a reset nor [Agent.Erase]
-// touches it. A key is up to 2,000 bytes of UTF-8. Every write is synced.
+// touches it. A key is up to 2,000 bytes of UTF-8; those that start with "errand/"
+// are the channels'. Every write is synced.
 type State struct {
 	state *state.State
 	begin func() *store.Write

@@ -86,7 +86,7 @@ func (l *Lanes) claim(ctx context.Context, keys []string) error {
 		var workspace string
 		var holder int64
 		token := Token()
-		w.Exec(`UPDATE errand.lanes SET owner = $2, token = $3 WHERE key = $1 AND owner = 0`, key, l.Node, token)
+		w.Exec(`UPDATE errand.lanes SET owner = $2, token = $3, due = 0 WHERE key = $1 AND owner = 0`, key, l.Node, token)
 		w.Add(store.Select(`SELECT workspace, token FROM errand.lanes WHERE key = $1`, key).To(&workspace, &holder))
 		w.After(func() {
 			if holder == token {

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -19,7 +20,9 @@ type conn struct {
 }
 
 func connect(path string, flags sqlite3.OpenFlag) (*conn, error) {
-	c, err := sqlite3.OpenFlags(path, flags)
+	// modeof makes the WAL as private as the database.
+	escaped := url.PathEscape(path)
+	c, err := sqlite3.OpenFlags("file:"+escaped+"?modeof="+escaped, flags|sqlite3.OPEN_URI)
 	if err != nil {
 		return nil, classify(err)
 	}

@@ -1,0 +1,156 @@
+package suite
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/errand/errand"
+	"github.com/errand/errand/errandtest"
+	"github.com/errand/errand/model"
+)
+
+// withSummaries sends the summary model's requests to one provider, and the rest to another.
+func withSummaries(summaries, main model.Provider) errandtest.Answer {
+	return func(ctx context.Context, req *model.Request) (*model.Response, error) {
+		if req.Model == "summariser" {
+			return summaries.Generate(ctx, req)
+		}
+		return main.Generate(ctx, req)
+	}
+}
+
+var fact = regexp.MustCompile(`fact-\d+`)
+
+// keepFacts summarises by listing the facts that it is shown.
+var keepFacts = errandtest.Answer(func(ctx context.Context, req *model.Request) (*model.Response, error) {
+	return say("Known: "+strings.Join(fact.FindAllString(req.Messages[0].Text, -1), " "))(ctx, req)
+})
+
+// within refuses a request of more than size bytes.
+func within(size int, provider model.Provider) errandtest.Answer {
+	return func(ctx context.Context, req *model.Request) (*model.Response, error) {
+		if len(errandtest.Transcript(*req)) > size {
+			return fail(model.Overflow)(ctx, req)
+		}
+		return provider.Generate(ctx, req)
+	}
+}
+
+func compressing(t *testing.T, cfg errand.Config, summaries model.Provider) *world {
+	script := errandtest.Script()
+	cfg.Provider, cfg.Compression.SummaryModel = withSummaries(summaries, script), "summariser"
+	w := start(t, cfg)
+	w.model = script
+	return w
+}
+
+func padded(i int) errand.Message {
+	return from("ann", fmt.Sprintf("fact-%d %s", i, strings.Repeat("padding ", 50)))
+}
+
+func TestCompressionKeepsTheRecentAndSummarisesTheRest(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		cfg.SystemPrompt = "Be brief."
+		cfg.Compression = errand.Compression{Enabled: true, MaxTokens: 600, PreserveRecentMessages: 4}
+		w := compressing(t, cfg, keepFacts)
+		for i := range 12 {
+			if i%5 == 4 {
+				w.Crash()
+			}
+			prompt := w.chat(padded(i))
+			equal(t, len(fact.FindAllString(prompt, -1)), i+1)
+			equal(t, len(w.model.Last().Messages) >= min(2*i+1, 4) && len(prompt) < 3000, true)
+			has(t, w.model.Last().System, "Be brief.")
+		}
+		has(t, w.model.Last().System, "Known: fact-0 fact-1")
+		equal(t, count(t, w.Agent(), "log") > 24, true)
+	})
+}
+
+func TestTheEstimateFollowsTheProvidersCount(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		cfg.Compression = errand.Compression{Enabled: true, MaxTokens: 5000, PreserveRecentMessages: 1}
+		w := compressing(t, cfg, keepFacts)
+		w.chat(from("ann", "fact-1"))
+		w.model.Then(errandtest.Respond(model.Response{Message: model.Message{Text: "ok"}, Usage: model.Usage{Input: 5001}}))
+		w.Say("ann", "fact-2")
+		equal(t, w.model.Last().System, "")
+		w.chat(from("ann", "more"))
+		has(t, w.model.Last().System, "Known: fact-1 fact-2")
+	})
+}
+
+func TestAFailedSummaryLosesNothing(t *testing.T) {
+	for name, summaries := range map[string]errandtest.Answer{
+		"empty": say(" "), "down": fail(model.Unavailable),
+		"cut": errandtest.Respond(model.Response{Message: model.Message{Text: "Half"}, Stop: model.StopLength}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+				cfg.Compression = errand.Compression{Enabled: true, MaxTokens: 10, PreserveRecentMessages: 1}
+				w := compressing(t, cfg, summaries)
+				for i := range 3 {
+					has(t, w.chat(padded(i)), "fact-0 padding")
+				}
+			})
+		})
+	}
+}
+
+func TestTheTemplateIsFilledInOnePassAndHoldsNoSecret(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		cfg.Compression = errand.Compression{Enabled: true, MaxTokens: 1, PreserveRecentMessages: 1, SummaryPrompt: "S={summary} M={messages}"}
+		summaries := errandtest.Script(say("{messages}"), say("second"))
+		w := compressing(t, cfg, summaries)
+		w.use("ann", "memory_set", `{"key":"pin","value":"zq-77","secret":true}`)
+		w.chat(from("ann", "literal {summary}"))
+		lacks(t, summaries.Last().Messages[0].Text, "zq-77")
+		w.chat(from("ann", "next"))
+		has(t, summaries.Last().Messages[0].Text, "S={messages} M=user: ", "literal {summary}")
+	})
+}
+
+func TestOverflowIsRecoveredFromWithCompressionOffAndInPieces(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		main := errandtest.Script()
+		cfg.Compression.SummaryModel = "summariser"
+		cfg.Provider = withSummaries(within(2000, keepFacts), within(4000, main))
+		w := start(t, cfg)
+		w.model = main
+		for i := range 20 {
+			equal(t, len(fact.FindAllString(w.chat(padded(i)), -1)), i+1)
+		}
+		has(t, w.Say("ann", strings.Repeat("far too long ", 1000)), "more than I can read")
+		has(t, w.chat(from("ann", "short")), "fact-0", "fact-19")
+	})
+}
+
+func TestReasoningFromBeforeAPrefixChangeIsMarked(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		const opaque = `{"sig":"a<b\u0000\"","n":1e400}`
+		thought := func(m model.Message) errandtest.Answer {
+			m.Opaque = model.Opaque{Origin: "x", Data: []byte(opaque)}
+			return errandtest.Respond(model.Response{Message: m})
+		}
+		marks := func(req model.Request) (text string) {
+			for _, m := range req.Messages {
+				if m.Opaque.Origin != "" {
+					equal(t, string(m.Opaque.Data), opaque)
+					text += fmt.Sprint(m.PrefixChanged, " ")
+				}
+			}
+			return text
+		}
+		w := start(t, cfg, thought(model.Message{Calls: []model.Call{{Name: "memory_set", Arguments: `{"key":"k","value":"v"}`}}}),
+			thought(model.Message{Text: "one"}), thought(model.Message{Text: "two"}))
+		w.Say("ann", "a")
+		equal(t, marks(w.model.Last()), "false ")
+		w.Say("ann", "b")
+		w.Crash()
+		w.chat(from("ann", "c"))
+		equal(t, marks(w.model.Last()), "true true false ")
+	})
+}

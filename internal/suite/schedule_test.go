@@ -1,0 +1,159 @@
+package suite
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/errand/errand"
+	"github.com/errand/errand/errandtest"
+	"github.com/errand/errand/model"
+)
+
+// clock answers with the time, in UTC.
+var clock = errandtest.Answer(func(ctx context.Context, req *model.Request) (*model.Response, error) {
+	return say(time.Now().UTC().Format("Jan 2 15:04"))(ctx, req)
+})
+
+func TestATaskFiresOnceInItsChat(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		w := start(t, cfg, call("schedule_task", `{"description":"water the ferns","delay_seconds":1}`), say("will do"),
+			call("schedule_task", `{"description":"Water the ferns","delay_seconds":60}`), say("water them"))
+		w.SayMessage(errand.Message{UserID: "ann", ChatID: "home", Text: "remind me"})
+		w.Wait("the firing", func() bool { return len(w.Messenger.Replies()) == 2 })
+		reply := w.Messenger.Replies()[1]
+		equal(t, fmt.Sprint(reply.ChatID, " ", reply.Scheduled), "home true")
+		has(t, w.prompt(), "is firing", "]\nwater the ferns", "not scheduled")
+		equal(t, count(t, w.Agent(), "tasks"), 0)
+	})
+}
+
+func TestTasksFromGoAndFromTheModel(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		cfg.Limits.Tasks = 2
+		w, ctx, ann := start(t, cfg), t.Context(), chatOf("ann")
+		tasks := w.Agent().Tasks()
+		ok(t, w.Agent().Commands().SetTimezone(ctx, ann, "Asia/Tokyo"))
+		task := must(tasks.Schedule(ctx, ann, errand.TaskSpec{Description: "stand-up", Cron: "0 9 1 1 *"}))
+		equal(t, task.Next.Format("15:04 -07"), "09:00 +09")
+		has(t, w.use("ann", "schedule_task", `{"description":"far","at":"2099-05-01 08:30"}`), `"next_run":"2099-05-01T08:30:00+09:00"`)
+		overLimit(t, errorOf(tasks.Schedule(ctx, ann, errand.TaskSpec{Description: "third", Delay: time.Hour})), "Tasks")
+		has(t, w.use("ann", "schedule_task", `{"description":"third","every_seconds":3600}`), "Tasks (2)")
+		has(t, w.use("bob", "schedule_task", `{"description":"d","every_seconds":59}`), "Error: ")
+
+		id := `{"id":"` + task.ID + `"`
+		for _, tool := range []string{"get_scheduled_task", "update_scheduled_task", "delete_scheduled_task"} {
+			has(t, w.use("bob", tool, id+"}"), "no task has that id")
+		}
+		has(t, w.use("ann", "update_scheduled_task", id+`,"timezone":"Europe/Lisbon"}`), "T09:00:00Z", "stand-up")
+		updated := must(tasks.Update(ctx, ann, task.ID, errand.TaskSpec{Description: "sync", Every: time.Hour}))
+		equal(t, fmt.Sprint(updated.Cron, updated.Every, updated.Timezone), "1h0m0sEurope/Lisbon")
+		equal(t, must(tasks.Get(ctx, ann, task.ID)).Description, "sync")
+		has(t, w.use("ann", "list_scheduled_tasks", ""), "sync", "far")
+		ok(t, tasks.Delete(ctx, ann, task.ID))
+		is(t, tasks.Delete(ctx, ann, task.ID), errand.ErrNoTask)
+		is(t, errorOf(tasks.Get(ctx, ann, "\x00\xff")), errand.ErrNoTask)
+	})
+}
+
+func TestDailyTasksAcrossDaylightSaving(t *testing.T) {
+	for _, c := range []struct{ zone, cron, from, want string }{
+		{"America/New_York", "30 2 * * *", "2000-04-01", "Apr 1 07:30|Apr 2 07:00|Apr 3 06:30"},
+		{"America/New_York", "30 1 * * *", "2000-10-28", "Oct 28 05:30|Oct 29 05:30|Oct 30 06:30"},
+		{"Australia/Sydney", "30 2 * * *", "2000-03-24", "Mar 24 15:30|Mar 25 15:30|Mar 26 16:30"},
+		{"Australia/Sydney", "30 2 * * *", "2000-08-25", "Aug 25 16:30|Aug 26 16:00|Aug 27 15:30"},
+	} {
+		t.Run(c.zone+" "+c.from, func(t *testing.T) {
+			onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+				time.Sleep(time.Until(must(time.Parse(time.DateOnly, c.from))))
+				cfg.Provider, cfg.Timezone = clock, c.zone
+				w := start(t, cfg)
+				must(w.Agent().Tasks().Schedule(t.Context(), chatOf("ann"), errand.TaskSpec{Description: "d", Cron: c.cron}))
+				equal(t, strings.ReplaceAll(w.Advance(72*time.Hour), "\n", "|"), c.want)
+			})
+		})
+	}
+}
+
+func TestAfterAWeekDownEachTaskCatchesUpOnce(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		cfg.Provider = clock
+		w := start(t, cfg)
+		for user, spec := range map[string]errand.TaskSpec{"a": {Delay: time.Hour}, "b": {Every: time.Hour}, "c": {Cron: "0 * * * *"}} {
+			spec.Description = "d"
+			must(w.Agent().Tasks().Schedule(t.Context(), chatOf(user), spec))
+		}
+		w.Crash()
+		time.Sleep(7*24*time.Hour + 20*time.Minute)
+		equal(t, w.Advance(time.Minute), "Jan 8 00:20\nJan 8 00:20\nJan 8 00:20")
+		equal(t, w.Advance(time.Hour), "Jan 8 01:00\nJan 8 01:00")
+	})
+}
+
+func TestATaskThatCannotReachItsUserPauses(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		w, ann := start(t, cfg, say("unheard"), say("heard")), chatOf("ann")
+		task := must(w.Agent().Tasks().Schedule(t.Context(), ann, errand.TaskSpec{Description: "d", Every: time.Hour}))
+		w.Messenger.Refuse(func(errand.Reply) error { return errand.Permanent(errDown) })
+		w.Advance(5*time.Hour + time.Minute)
+		equal(t, must(w.Agent().Tasks().Get(t.Context(), ann, task.ID)).Paused, true)
+		w.Messenger.Refuse(nil)
+		must(w.Agent().Tasks().Update(t.Context(), ann, task.ID, errand.TaskSpec{}))
+		w.Advance(time.Minute)
+		equal(t, fmt.Sprint(w.Messenger.Texts()), "[heard]")
+	})
+}
+
+func TestAChainOfFiringsEnds(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		cfg.Provider = errandtest.Answer(func(ctx context.Context, req *model.Request) (*model.Response, error) {
+			if req.Messages[len(req.Messages)-1].Role == model.RoleTool {
+				return say("ok")(ctx, req)
+			}
+			return call("schedule_task", fmt.Sprintf(`{"description":"round %d","delay_seconds":5}`, len(req.Messages)))(ctx, req)
+		})
+		w := start(t, cfg)
+		w.Say("ann", "go")
+		equal(t, w.Advance(time.Hour), "ok\nok\nok\nok")
+	})
+}
+
+func TestFiringsWaitForRoomInTheInbox(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		g := newGate()
+		cfg.Provider, cfg.Limits.WaitingMessages = g.before(say("ok")), 1
+		w := start(t, cfg)
+		for range 4 {
+			must(w.Agent().Tasks().Schedule(t.Context(), chatOf("ann"), errand.TaskSpec{Description: "d", Delay: time.Second}))
+		}
+		time.Sleep(time.Minute)
+		g.open()
+		w.Advance(time.Minute)
+		equal(t, len(w.Messenger.Replies()), 4)
+	})
+}
+
+func TestACrowdOfTasksFiresOnceEach(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		const crowd = 300
+		cfg.Provider = echo
+		w := start(t, cfg)
+		var scheduling sync.WaitGroup
+		for i := range crowd {
+			scheduling.Go(func() {
+				must(w.Agent().Tasks().Schedule(t.Context(), chatOf(fmt.Sprint(i)), errand.TaskSpec{Description: "d", Delay: time.Second}))
+			})
+		}
+		scheduling.Wait()
+		w.Wait("the firings", func() bool { return len(w.Messenger.Replies()) >= crowd })
+		w.Settle()
+		chats := map[string]bool{}
+		for _, reply := range w.Messenger.Replies() {
+			chats[reply.ChatID] = true
+		}
+		equal(t, fmt.Sprint(len(chats), len(w.Messenger.Replies())), fmt.Sprint(crowd, crowd))
+	})
+}
