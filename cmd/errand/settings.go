@@ -1,0 +1,122 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/errand/errand"
+	"github.com/errand/errand/cmd/errand/internal/demo"
+	"github.com/errand/errand/model/fromenv"
+	"github.com/errand/errand/postgres"
+)
+
+// owner is the user of both the terminal and the web page, so the two share a workspace.
+const owner = "owner"
+
+func env(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+
+// A dataFlag is --data. It is empty unless it was given.
+type dataFlag string
+
+func (d *dataFlag) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar((*string)(d), "data", "", "the data `folder` (default \"errand-data\")")
+}
+
+func (d dataFlag) folder() string { return cmp.Or(string(d), "errand-data") }
+
+func database() postgres.Config {
+	return postgres.Config{URL: env("DATABASE_URL"), Schema: env("ERRAND_SCHEMA")}
+}
+
+// store also returns where the data is, in words.
+func (d dataFlag) store() (store errand.Store, place string, err error) {
+	switch db := database(); {
+	case db.URL == "":
+		return errand.SQLite(d.folder()), d.folder(), nil
+	case d == "":
+		return postgres.New(db), "Postgres, at DATABASE_URL", nil
+	}
+	return nil, "", errors.New("both --data and DATABASE_URL say where the data is: drop --data for Postgres, or unset DATABASE_URL")
+}
+
+// agentFlags are those of the commands that run an agent.
+type agentFlags struct {
+	data                         dataFlag
+	provider, model, mcp, system string
+}
+
+func (f *agentFlags) register(cmd *cobra.Command) {
+	f.data.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.provider, "provider", "", "`name` of the model's API: gateway, openai or anthropic (default: by which variables are set)")
+	flags.StringVar(&f.model, "model", "", "the model's `name` (default \"auto\")")
+	flags.StringVar(&f.mcp, "mcp", "", "a JSON `file` of \"mcpServers\", whose tools every user can call")
+	flags.StringVar(&f.system, "system", "You are a helpful personal assistant.", "the system prompt's `text`")
+}
+
+// A setup is an agent's Config, and what a person should know about it.
+type setup struct {
+	errand.Config
+	place string
+	demo  bool
+}
+
+func (f *agentFlags) setup(log io.Writer) (s setup, err error) {
+	s.Config = errand.Config{
+		SystemPrompt: f.system,
+		Model:        f.model,
+		SecretKey:    env("ERRAND_SECRET_KEY"),
+		Logger:       newLogger(log),
+	}
+	if s.Store, s.place, err = f.data.store(); err != nil {
+		return s, err
+	}
+	if s.MCP.Servers, err = readMCP(f.mcp); err != nil {
+		return s, err
+	}
+	provider, err := fromenv.Provider(f.provider)
+	if s.demo = errors.Is(err, fromenv.ErrNotConfigured) && f.model == ""; s.demo {
+		s.Provider = demo.Model{}
+		return s, nil
+	}
+	s.Provider, s.Compression.Enabled = advised{provider, s.Logger}, true
+	return s, err
+}
+
+// describe tells the operator where the data is, and whether the model is real.
+func (s setup) describe(w io.Writer) {
+	if s.demo {
+		fmt.Fprintf(w, "No model is configured, so a rule-based demo model answers.\n%s\n", demo.Connect)
+	}
+	fmt.Fprintf(w, "Data is kept in %s.\n", s.place)
+}
+
+func readMCP(path string) ([]errand.MCPServer, error) {
+	if path == "" {
+		return nil, nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("--mcp: %w", err)
+	}
+	servers, err := errand.ParseMCPConfig(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return servers, nil
+}
+
+// unlessCutOff drops the error of a shutdown that cut steps off, since the next start takes them up.
+func unlessCutOff(err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil
+	}
+	return err
+}
