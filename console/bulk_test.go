@@ -51,6 +51,10 @@ func fill(t testing.TB, backend errand.Store, users int) *errand.Agent {
 	past, future := fmt.Sprint(now.UnixMilli()-1000), fmt.Sprint(now.Add(time.Hour).UnixMilli())
 	join := func(columns ...string) string { return strings.Join(columns, ", ") }
 
+	// Three requests expire in each millisecond, so that pages end amid a tie.
+	expires := fmt.Sprint(time.Date(2100, 1, 1, 0, 0, 10, 0, time.UTC).UnixMilli(), " + i / 3")
+	const expiresText = `2100-01-01T00:00:' || (10 + i / 3000) || '.' || substr(CAST(1000 + i / 3 % 1000 AS TEXT), 2) || 'Z`
+
 	workspaces := func(n, approvals int, name, workspace string) {
 		key, address := `'`+name+`' || i`, `{"platform":"test","user":"`+workspace+`","chat":"chat-@"}`
 		owner := `'` + strings.ReplaceAll(workspace, "@", `' || i || '`) + `'`
@@ -60,8 +64,8 @@ func fill(t testing.TB, backend errand.Store, users int) *errand.Agent {
 		b.insert(n, "tasks", join(owner, key, future, "0", blob(`{"id":"t@","description":"task-@","next":"2100-01-01T00:00:00Z"}`)))
 		b.insert(n, "servers", join(owner, `'server-' || i`, past, blob("sealed"), blob("[]")))
 		b.insert(n, "usage", join(owner, fmt.Sprint(now.Unix()/86400, " - i % 365"), "100, 0, i"))
-		b.insert(approvals, "approvals", join(key, owner, key, future, "'open', 0", blob(""), blob(fmt.Sprintf(
-			`{"code":"%s@","chat":%s,"call":{"name":"refund-%[1]s@","arguments":"{}"},"staff":true,"expires":%[3]q}`, name, address, now.Add(time.Hour).Format(time.RFC3339Nano)))))
+		b.insert(approvals, "approvals", join(key, owner, key, expires, "'open', 0", blob(""), blob(fmt.Sprintf(
+			`{"code":"%s@","chat":%s,"call":{"name":"refund-%[1]s@","arguments":"{}"},"staff":true,"expires":"%[3]s"}`, name, address, expiresText))))
 	}
 	workspaces(users, users/10, "U", "user-@")
 	workspaces(120, 120, "A", "ann")
@@ -154,4 +158,19 @@ func BenchmarkPages(b *testing.B) {
 			})
 		}
 	}
+}
+
+func FuzzLinks(f *testing.F) {
+	h := open(f, fill(f, errand.SQLite(f.TempDir()), 10))
+	for _, list := range lists {
+		f.Add(list.link[1:] + "&after=1.A")
+	}
+	f.Add("page=files&id=%23a%2Cb%25")
+	f.Fuzz(func(t *testing.T, query string) {
+		r := request("", nil)
+		r.URL.RawQuery = query
+		if w := send(h, r); w.Code >= 500 {
+			t.Errorf("%d: %s", w.Code, w.Body)
+		}
+	})
 }

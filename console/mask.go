@@ -76,14 +76,23 @@ type masked[T any] struct {
 
 // maskEach gives each row its mask. source names the row's chat, and any call that it holds.
 func maskEach[T any](v *visit, rows []T, source func(T) (chat.Address, []model.Call)) ([]masked[T], error) {
-	list := make([]masked[T], len(rows))
+	calls, workspaces := map[string][]model.Call{}, make([]string, len(rows))
 	for i, row := range rows {
-		address, calls := source(row)
-		m, err := v.mask(address.Workspace(), calls)
+		address, own := source(row)
+		workspaces[i] = address.Workspace()
+		calls[workspaces[i]] = append(calls[workspaces[i]], own...)
+	}
+	masks := map[string]mask{}
+	for workspace := range calls {
+		m, err := v.mask(workspace, calls[workspace])
 		if err != nil {
 			return nil, err
 		}
-		list[i] = masked[T]{m, row}
+		masks[workspace] = m
+	}
+	list := make([]masked[T], len(rows))
+	for i, row := range rows {
+		list[i] = masked[T]{masks[workspaces[i]], row}
 	}
 	return list, nil
 }
