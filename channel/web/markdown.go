@@ -11,7 +11,14 @@ import (
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
 	markup "github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+)
+
+const (
+	maxDepth = 24 // a list takes two levels
+	maxScans = 200_000_000
+	maxCells = 50_000
 )
 
 var (
@@ -33,40 +40,57 @@ var markdown = goldmark.New(
 
 func blockParsers() (parsers []util.PrioritizedValue) {
 	for _, p := range parser.DefaultBlockParsers() {
-		if p.Value != parser.NewHTMLBlockParser() {
-			parsers = append(parsers, p)
+		switch p.Value {
+		case parser.NewHTMLBlockParser():
+			continue
+		case parser.NewListParser(), parser.NewBlockquoteParser():
+			p.Value = shallow{p.Value.(parser.BlockParser)}
 		}
+		parsers = append(parsers, p)
 	}
 	return parsers
 }
 
+// shallow stops a block from nesting without end, as each level slows every line.
+type shallow struct{ parser.BlockParser }
+
+func (s shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+	depth := 0
+	for n := parent; n != nil; n = n.Parent() {
+		depth++
+	}
+	if depth > maxDepth {
+		return nil, parser.NoChildren
+	}
+	return s.BlockParser.Open(parent, reader, pc)
+}
+
 // render turns a model's Markdown into HTML that runs nothing and loads nothing.
-func render(text string) string {
+func render(source string) string {
 	var out strings.Builder
-	if tooIntricate(text) || markdown.Convert([]byte(text), &out) != nil {
-		return `<p class="plain">` + html.EscapeString(text) + "</p>"
+	if tooIntricate(source) || markdown.Convert([]byte(source), &out) != nil {
+		return `<p class="plain">` + html.EscapeString(source) + "</p>"
 	}
 	return out.String()
 }
 
-// tooIntricate reports whether text might take long to render. Within a
-// paragraph, the parser's time and a table's size can grow with the square of
-// the number of marks.
-func tooIntricate(text string) bool {
-	const budget = 20_000_000
-	var cost, marks int64
-	for line := range strings.Lines(text) {
-		if strings.TrimSpace(line) == "" {
-			marks = 0
+// tooIntricate reports whether source might take long to render. The parser may
+// scan a paragraph once for each mark in it, and pads a table's every row.
+func tooIntricate(source string) bool {
+	var scans, cells int64   // of the whole text
+	var marks, columns int64 // of the paragraph so far
+	for line := range strings.Lines(source) {
+		if strings.Trim(line, " \t\r\n") == "" {
+			marks, columns = 0, 0
 		}
-		for i := range len(line) {
-			if strings.IndexByte("*_~`[]<>|\n", line[i]) >= 0 {
-				marks++
-				cost += marks
-			}
+		for _, mark := range [...]string{"*", "_", "~", "`", "]", "<"} {
+			marks += int64(strings.Count(line, mark))
 		}
+		columns = max(columns, int64(strings.Count(line, "|")))
+		scans += marks * int64(len(line))
+		cells += columns
 	}
-	return cost > budget
+	return scans > maxScans || cells > maxCells
 }
 
 // harmless renders the nodes through which text could run script or fetch something.

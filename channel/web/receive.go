@@ -54,7 +54,8 @@ func (in *submission) read(w http.ResponseWriter, r *http.Request, limits errand
 		err = in.readJSON(r.Body, longestEscape*limits.MessageBytes+envelope, limits)
 	case "multipart/form-data":
 		most := int64(limits.Attachments)*int64(limits.FileBytes) + int64(limits.MessageBytes) + envelope
-		err = in.readForm(multipart.NewReader(http.MaxBytesReader(w, r.Body, most), params["boundary"]), limits)
+		body := io.MultiReader(http.MaxBytesReader(w, r.Body, most), strings.NewReader("\r\n"), cutShort{})
+		err = in.readForm(multipart.NewReader(body, params["boundary"]), limits)
 	default:
 		return refuse(http.StatusUnsupportedMediaType, "Send a message as application/json or multipart/form-data.")
 	}
@@ -80,12 +81,18 @@ func (in *submission) readJSON(body io.Reader, most int, limits errand.Limits) e
 	return err
 }
 
+// cutShort follows a form's last line. Without it, a form that ends within a
+// part's header would pass for a whole one.
+type cutShort struct{}
+
+func (cutShort) Read([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }
+
 // readForm stops at the first part that is over a limit.
 func (in *submission) readForm(form *multipart.Reader, limits errand.Limits) error {
 	fields := map[string]*string{"id": &in.ID, "text": &in.Text, "timezone": &in.Timezone}
 	for {
 		part, err := form.NextPart()
-		if err == io.EOF { //nolint:errorlint // a form that is cut short wraps io.EOF
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

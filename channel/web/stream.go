@@ -48,12 +48,21 @@ func (m *mailbox) hear(news errand.FeedNews) {
 	}
 }
 
-// take returns one of a mailbox's fields, and empties it.
-func take[T any](m *mailbox, field *T) (value T) {
+func (m *mailbox) takeStored() (stored bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	value, *field = *field, value
-	return value
+	stored, m.stored = m.stored, false
+	return stored
+}
+
+// takeProgress gives nothing while there are items to send first.
+func (m *mailbox) takeProgress() (progress errand.FeedNews) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.stored {
+		progress, m.progress = m.progress, progress
+	}
+	return progress
 }
 
 // A stream is one client's server-sent events.
@@ -111,7 +120,7 @@ func (st *stream) follow(ctx context.Context, messages []message) (err error) {
 		case <-beat.C:
 			ping = true
 		}
-		if take(&st.news, &st.news.stored) || ping {
+		if st.news.takeStored() || ping {
 			messages, err = st.read(ctx)
 		}
 	}
@@ -141,7 +150,7 @@ func (st *stream) send(ctx context.Context, messages []message, ping bool) bool 
 		fmt.Fprintf(st.w, "id: %d\n", m.Seq)
 		writeEvent(st.w, "message", m)
 	}
-	progress := take(&st.news, &st.news.progress)
+	progress := st.news.takeProgress()
 	if progress.Typing {
 		writeEvent(st.w, "typing", struct{}{})
 	}

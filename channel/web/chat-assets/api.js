@@ -25,9 +25,10 @@ export async function request(method, path, body) {
 
 const failure = (status, message) => Object.assign(new Error(message), { status });
 
-/** Waits longer after each failure, or until the user or the network is back. */
-export function backOff(failures) {
-  const ms = Math.min(500 * 2 ** failures, 15_000) * (0.5 + Math.random() / 2);
+export const backOff = (failures) => pause(Math.min(500 * 2 ** failures, 15_000) * (0.5 + Math.random() / 2));
+
+/** Waits, but only until the user or the network is back. */
+export function pause(ms) {
   const waiting = new AbortController();
   return new Promise((resolve) => {
     setTimeout(resolve, ms);

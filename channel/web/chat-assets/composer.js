@@ -11,9 +11,13 @@ const saved = remembered("draft", "");
 const touch = matchMedia("(pointer: coarse)");
 const files = new Set();
 
-function changed() {
+function fit() {
   input.style.height = "auto";
   input.style.height = `${input.scrollHeight}px`;
+}
+
+function changed() {
+  fit();
   $("send").disabled = !input.value.trim() && !files.size;
   saved.set(input.value);
   commands.update();
@@ -61,7 +65,8 @@ $("composer").onsubmit = (event) => {
   input.focus();
 };
 
-input.oninput = window.onresize = changed;
+window.onresize = fit;
+input.oninput = changed;
 input.onkeydown = (event) => {
   if (event.isComposing || event.keyCode === 229) return; // the key belongs to an input method
   if (commands.press(event)) {

@@ -1,6 +1,6 @@
 // Keeps the page up to date: the history first, and then the stream of events.
 
-import { backOff, request } from "./api.js";
+import { backOff, pause, request } from "./api.js";
 import { $, el } from "./dom.js";
 import * as log from "./log.js";
 import * as progress from "./progress.js";
@@ -8,6 +8,9 @@ import * as progress from "./progress.js";
 const silence = 60_000; // more than two of the server's pings
 let loaded = false;
 let bannerTimer;
+
+// Such a tab polls instead of keeping a stream, since browsers allow a site only six over HTTP/1.
+const unattended = () => document.hidden && $("progress").hidden;
 
 /** Fetches the messages that the page lacks. */
 export async function catchUp() {
@@ -27,19 +30,16 @@ export async function stayConnected() {
   for (let failures = 0; ; failures++) {
     try {
       await catchUp(); // which, unlike a stream, says why it fails
-      if (document.hidden) report(null);
+      if (unattended()) report(null);
       else if (await listen()) failures = 0;
     } catch (error) {
       report(error);
     }
-    await backOff(failures);
+    await (unattended() ? pause(30_000) : backOff(failures));
   }
 }
 
-/**
- * Resolves when the stream has ended, to whether it had opened. A hidden tab
- * soon gives its stream up, since browsers allow a site only six over HTTP/1.
- */
+/** Resolves when the stream has ended, to whether it had opened. */
 function listen() {
   const source = new EventSource(`api/events?after=${log.cursor()}`);
   let opened = false;
@@ -54,7 +54,7 @@ function listen() {
       message: log.add,
       typing: progress.typing,
       partial: progress.partial,
-      ping: () => (document.hidden ? end() : report(null)),
+      ping: () => (unattended() ? end() : report(null)),
     };
     for (const [name, handle] of Object.entries(handlers)) {
       source.addEventListener(name, (event) => {
@@ -68,7 +68,7 @@ function listen() {
   }).finally(() => {
     clearTimeout(watchdog);
     source.close();
-    if (!document.hidden) report({ status: 0 });
+    if (!unattended()) report({ status: 0 });
   });
 }
 

@@ -31,7 +31,7 @@ export function add(message) {
   approval.refresh();
   if (message.from === "user") return progress.typing();
   if (message.text && !message.scheduled) progress.end(message.id);
-  $("announcer").textContent = element.querySelector(".prose, .files").textContent;
+  $("announcer").textContent = element.querySelector(".prose, .files")?.textContent;
   if (document.hidden) document.title = `(${++unread}) ${title}`;
 }
 

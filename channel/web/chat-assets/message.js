@@ -18,13 +18,13 @@ export function agentMessage({ text, html, files, at, scheduled, approval: reque
   return el("article", { className: "message agent", ariaLabel: document.querySelector("h1").textContent },
     scheduled && el("p", { className: "label" }, icon("clock"), "Scheduled for you", time),
     request ? approval.card(request, body) : body,
-    (files || !body) && (fileList(files) ?? el("div", { className: "files" })),
+    fileList(files),
     body && !request && !scheduled && el("div", { className: "meta" }, copyButton("Copy the answer", text), time));
 }
 
 const clock = (at) => new Date(at).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
 
-const fileList = (files) => (files?.length ? el("div", { className: "files" }, ...files.map(fileCard)) : null);
+const fileList = (files) => files?.length && el("div", { className: "files" }, ...files.map(fileCard));
 
 /** Draws a stored file, which has a url to download it from, or a File that is not sent yet. */
 export function fileCard(file) {
