@@ -31,10 +31,12 @@ func main() {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
 
-	err := root.Execute()
-	if errors.Is(err, terminal.ErrInterrupted) {
+	switch err := root.Execute(); {
+	case errors.Is(err, terminal.ErrInterrupted):
 		os.Exit(130)
-	} else if err != nil {
+	case errors.Is(err, terminal.ErrFailed):
+		os.Exit(1)
+	case err != nil:
 		fmt.Fprintln(os.Stderr, "errand:", explain(err))
 		os.Exit(1)
 	}

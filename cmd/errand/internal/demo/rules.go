@@ -26,7 +26,7 @@ func say(format string, args ...any) func(string) string {
 
 const (
 	delay = `in (\d{1,6}|an?|one) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)\b`
-	topic = `(?:to |about |that |of )?(.+?)`
+	topic = `(?:to |about |that |of )?([^.!?].*?)`
 )
 
 // The first rule that matches a whole message acts on its groups.

@@ -77,8 +77,8 @@ func (s *Session) answer(ctx context.Context, q question) error {
 	case failed && failure.Reason != errand.ReasonStopped:
 		s.fail("No answer: " + cmp.Or(failure.Detail, failure.Notice))
 	case err != nil:
-		s.failures++
-		s.screen.note(yellow, " Stopped.")
+		s.failed = true
+		s.screen.note(yellow, "Stopped.")
 	}
 	if err := s.agent.State().Delete(ctx, questionKey); err != nil || !interrupted || s.Interactive() {
 		return err
@@ -87,6 +87,6 @@ func (s *Session) answer(ctx context.Context, q question) error {
 }
 
 func (s *Session) fail(why string) {
-	s.failures++
+	s.failed = true
 	s.screen.note(red, Line(why))
 }

@@ -20,10 +20,12 @@ type editor struct {
 
 func newEditor() *editor {
 	k := &keys{from: bufio.NewReader(os.Stdin)}
-	return &editor{keys: k, Terminal: term.NewTerminal(struct {
-		io.Reader
-		io.Writer
-	}{k, os.Stdout}, "> ")}
+	return &editor{keys: k, Terminal: term.NewTerminal(duplex{k, os.Stdout}, "")}
+}
+
+type duplex struct {
+	io.Reader
+	io.Writer
 }
 
 // read makes the terminal raw. At other times Ctrl-C is a signal, and a kill leaves the shell usable.
@@ -36,6 +38,7 @@ func (e *editor) read() func() (string, error) {
 		_ = e.SetSize(width, height) // it fails only to redraw
 	}
 	e.cooked = cooked
+	e.SetPrompt("> ")
 	e.SetBracketedPasteMode(true)
 	_, _ = io.WriteString(e, "\n")
 	return func() (string, error) { return compose(e.Terminal, e.keys) }
@@ -43,6 +46,7 @@ func (e *editor) read() func() (string, error) {
 
 func (e *editor) rest() {
 	if e.cooked != nil {
+		e.SetPrompt("") // or the next write would draw it again
 		e.SetBracketedPasteMode(false)
 		_ = term.Restore(int(os.Stdin.Fd()), e.cooked) // it fails only if the terminal is gone
 		e.cooked = nil
@@ -66,7 +70,8 @@ func compose(t *term.Terminal, k *keys) (string, error) {
 		case message == "":
 			return "", io.EOF
 		default:
-			return "", nil
+			_, err := io.WriteString(t, "Not sent.\n")
+			return "", err
 		}
 	}
 }

@@ -6,6 +6,7 @@
 package terminal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,8 +26,11 @@ import (
 // Platform is the [errand.Message.Platform] of the chat. Its messenger is [errand.Feed].
 const Platform = "terminal"
 
-// ErrInterrupted means that Ctrl-C ended piped input early.
-var ErrInterrupted = errors.New("interrupted")
+// The ends of a session on piped input that need no more words.
+var (
+	ErrInterrupted = errors.New("interrupted")
+	ErrFailed      = errors.New("a message got no answer, or a file was not saved")
+)
 
 // A Session is one run of the chat.
 type Session struct {
@@ -47,7 +51,7 @@ type Session struct {
 	interrupts <-chan os.Signal
 	shown      int64 // the last feed item
 	asking     bool
-	failures   int
+	failed     bool
 }
 
 // Open returns the user's session on the standard streams. It saves files in the given folder.
@@ -89,10 +93,9 @@ func (s *Session) Run(ctx context.Context, agent *errand.Agent, interrupts <-cha
 	err := s.converse(ctx)
 	switch {
 	case ctx.Err() != nil:
-		s.screen.note(dim, "")
-		return context.Cause(ctx)
-	case err == nil && s.failures > 0 && !s.Interactive():
-		return fmt.Errorf("failures: %d", s.failures)
+		return cmp.Or(s.screen.finish(""), context.Cause(ctx))
+	case err == nil && s.failed && !s.Interactive():
+		return ErrFailed
 	}
 	return err
 }
