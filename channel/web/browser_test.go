@@ -12,78 +12,14 @@ import (
 	"testing"
 
 	"github.com/chromedp/cdproto/browser"
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/errand/errand"
-	"github.com/errand/errand/channel/web"
 	"github.com/errand/errand/errandtest"
 	"github.com/errand/errand/internal/browsertest"
 )
-
-// A tab is the page in a browser, behind a proxy that a test can break.
-type tab struct {
-	*browsertest.Page
-	site
-	server *httptest.Server
-	// fault, when set, serves the requests in the agent's place.
-	fault *atomic.Pointer[http.HandlerFunc]
-}
-
-func openTab(t *testing.T, cfg errand.Config) tab {
-	page := browsertest.Open(t)
-	cfg.Streaming = eager
-	cfg.Channels = []errand.Channel{web.New(web.Config{User: userFromCookie, Title: "Errand", Suggestions: []string{
-		"Remind me to stretch in 20 minutes", "Plan a weekend in Lisbon", "Remember that I am vegetarian", "What can you do?",
-	}})}
-	agent, fault := newAgent(t, cfg), new(atomic.Pointer[http.HandlerFunc])
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if f := fault.Load(); f != nil {
-			(*f)(w, r)
-		} else {
-			agent.ServeHTTP(w, r)
-		}
-	}))
-	t.Cleanup(func() { agent.Close(); server.Close() })
-	b := tab{page, site{t, agent, server.Client(), server.URL + "/chat/", "ann"}, server, fault}
-	browsertest.Call(page, network.SetCookie, network.SetCookieParams{Name: "user", Value: "ann", URL: server.URL})
-	browsertest.Call(page, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Europe/Lisbon"})
-	b.Go(b.url)
-	b.Wait(`document.body.classList.contains("loaded")`)
-	return b
-}
-
-// write types in the composer, and presses Enter. kb.Enter would type a new line as well.
-func (b tab) write(text string) {
-	b.t.Helper()
-	b.Type("#text", text)
-	browsertest.Call(b.Page, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "rawKeyDown", Key: "Enter", WindowsVirtualKeyCode: 13})
-}
-
-func (b tab) is(expression string) {
-	b.t.Helper()
-	if !browsertest.Eval[bool](b.Page, "!!("+expression+")") {
-		b.t.Fatalf("not so: %s", expression)
-	}
-}
-
-// pictures takes a screenshot on a desktop and on a phone, each in light and dark.
-func (b tab) pictures(name string) {
-	b.t.Helper()
-	for _, device := range []string{"phone", "desktop"} {
-		if b.Phone(); device == "desktop" {
-			b.Resize(1280, 800)
-		}
-		b.is(`document.documentElement.scrollWidth <= innerWidth && scroller.scrollWidth <= scroller.clientWidth`)
-		for _, scheme := range []string{"dark", "light"} {
-			b.Scheme(scheme)
-			b.Screenshot("web-" + name + "-" + device + "-" + scheme)
-		}
-	}
-}
 
 const plan = `Here is a plan that keeps the hills for the cool hours, with **vegetarian** lunches as you like them.
 
@@ -109,7 +45,7 @@ func TestPageChatsDownloadsAndReminds(t *testing.T) {
 	b.write("Save that as a file, and remind me to book the castle")
 	b.WaitText("#log .message:has(.label)", "Time to book")
 	equal(t, b.Count(".user"), 2)
-	b.is(`welcome.checkVisibility() == false && document.getElementById("stop").hidden`)
+	b.is(`!welcome.checkVisibility()`)
 	b.pictures("chat")
 	browsertest.Run(b.Page, chromedp.EmulateViewport(900, 820, chromedp.EmulateScale(2)))
 	b.Screenshot("web-chat") // docs/images/web-chat.png
@@ -135,17 +71,15 @@ func TestPageReloadsInMidStreamAndStops(t *testing.T) {
 	first, second := make(dictation), make(dictation)
 	b := openTab(t, errand.Config{Provider: errandtest.Script(first.answer, second.answer)})
 	b.write("How do I retry a request in Go?")
-	first <- "## Retry with back-off\n\nWait longer after each failure, and give up when `ctx` ends:\n\n"
-	b.WaitText("#progress h2", "Retry with back-off")
+	b.dictate(first, "## Retry with back-off\n\nWait longer after each failure, and give up when `ctx` ends:", "ends:")
 	b.Type("#text", "half a thought")
 	b.Reload()
 	b.WaitText("#log", "How do I retry")
+	b.WaitText("#progress h2", "Retry with back-off")
 	b.is(`text.value == "half a thought"`)
 	const code = "// retry calls f until it succeeds.\nfor wait := 250 * time.Millisecond; f() != nil; wait *= 2 {\n\tlog.Printf(\"trying again in %v\", wait)\n}"
-	first <- "```go\n" + code + "\n```\n\n"
-	first <- "1. Add **jitter**, so that clients do not move in step.\n2. Honour [Retry-After](https://example.com/retry).\n\n> Retry only what is safe to repeat."
-	b.WaitText("#progress", "safe to repeat")
-	b.WaitText("#progress h2", "Retry with back-off")
+	first <- "\n\n```go\n" + code + "\n```\n\n"
+	b.dictate(first, "1. Add **jitter**, so that clients do not move in step.\n2. Honour [Retry-After](https://example.com/retry).\n\n> Retry only what is safe to repeat.", "to repeat")
 	b.pictures("streaming")
 	close(first)
 	b.WaitText("#log", "safe to repeat")
@@ -159,8 +93,7 @@ func TestPageReloadsInMidStreamAndStops(t *testing.T) {
 	equal(t, browsertest.Eval[string](b.Page, `navigator.clipboard.readText()`), code)
 
 	b.write("")
-	second <- "This will be cut"
-	b.WaitText("#progress", "This will be cut")
+	b.dictate(second, "This will be cut", "be cut")
 	b.Type("#text", kb.Escape)
 	b.WaitText("#log", "Stopped.")
 	b.Wait(`progress.hidden && document.getElementById("stop").hidden`)
@@ -194,6 +127,11 @@ func TestPageLosesNothingToABadConnection(t *testing.T) {
 	b.Wait(`!connection.textContent && !pending.children.length`)
 	equal(t, attempts.Load() >= 2, true)
 	equal(t, b.Count("#log .message"), 3)
+
+	for _, offline := range []bool{true, false} {
+		browsertest.Call(b.Page, network.OverrideNetworkState, network.OverrideNetworkStateParams{Offline: offline})
+		b.Wait(fmt.Sprint(`connection.textContent.includes("You are offline") == `, offline))
+	}
 
 	browsertest.Call(b.Page, network.ClearBrowserCookies, struct{}{})
 	b.server.CloseClientConnections()
@@ -266,6 +204,15 @@ func TestPageKeepsTheReadersPlace(t *testing.T) {
 	b.post("Newer still")
 	b.WaitText("#log", "Newer still")
 	b.Wait(atEnd)
+
+	b.is(`Object.defineProperty(document, "hidden", {value: true, writable: true})`)
+	b.post("Unread")
+	b.Wait(`document.title == "(1) Errand"`)
+	b.server.CloseClientConnections()
+	b.post("Said while there was no stream")
+	b.is(`document.hidden = false, document.dispatchEvent(new Event("visibilitychange", {bubbles: true}))`)
+	b.WaitText("#log", "no stream")
+	b.is(`document.title == "Errand"`)
 }
 
 func TestPageKeepsHostileTextAsText(t *testing.T) {

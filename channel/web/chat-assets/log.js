@@ -20,6 +20,7 @@ export function begin({ messages, more }) {
   messages.forEach(append);
   $("earlier").hidden = !more;
   document.body.classList.add("loaded");
+  progress.resume(messages);
   const latest = messages.at(-1);
   if (latest?.from === "user" && Date.now() - new Date(latest.at) < 300_000) progress.typing();
 }

@@ -1,13 +1,14 @@
 // The turn that is running: its dots, its answer so far, and the way to stop it.
 
 import { request } from "./api.js";
-import { $, complain } from "./dom.js";
+import { $, complain, remembered } from "./dom.js";
 import { prose } from "./prose.js";
 
 const quiet = 10_000; // a running turn says that it is typing every four seconds
 const draft = $("progress").querySelector(".prose");
 const ended = new Set(); // a partial can be overtaken by its answer, or by a stop
-let current;
+const saved = remembered("partial", {});
+let current = {};
 let timer;
 
 export function typing() {
@@ -18,7 +19,7 @@ export function typing() {
 
 export function partial({ id, html }) {
   if (ended.has(id)) return;
-  current = id;
+  current = { id, html };
   // Finished blocks stay as they are, so that the text does not flicker.
   const blocks = [...prose(html).children];
   const kept = blocks.findIndex((block, i) => !block.isEqualNode(draft.children[i]));
@@ -28,10 +29,19 @@ export function partial({ id, html }) {
   typing();
 }
 
+/** Shows again the answer that was being written before a reload. The server keeps no partials. */
+export function resume(history) {
+  for (const { id } of history) ended.add(id);
+  const { id, html, at } = saved.get();
+  if (id && Date.now() - at < quiet) partial({ id, html });
+  addEventListener("pagehide", () => saved.set({ ...current, at: Date.now() }));
+}
+
 /** Clears the progress. It comes back with the next news, unless that is of the answer with this id. */
 export function end(id) {
   ended.add(id);
   clearTimeout(timer);
+  current = {};
   draft.replaceChildren();
   if (document.activeElement === $("stop")) $("text").focus();
   $("progress").hidden = $("stop").hidden = true;
@@ -39,7 +49,7 @@ export function end(id) {
 
 export async function stop() {
   if ($("stop").hidden) return;
-  const id = current;
+  const { id } = current;
   try {
     await request("POST", "stop");
     end(id);
