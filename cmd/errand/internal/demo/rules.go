@@ -54,7 +54,7 @@ func sentence(pattern string) *regexp.Regexp {
 	return regexp.MustCompile(`(?is)^(?:(?:please|can you|could you) )*` + pattern + `[.!?]*$`)
 }
 
-var spaces = regexp.MustCompile(`[ \t]+`)
+var spaces = regexp.MustCompile(`[\p{Zs}\t]+`)
 
 func match(text string) (action, bool) {
 	text = spaces.ReplaceAllString(text, " ")
