@@ -91,7 +91,7 @@ func (a *Agent) stock(cfg *Config, p *problems) {
 	e, runner, limits := a.engine, a.engine.Runner, cfg.Limits
 	var builtin []*tool.Tool
 	if !cfg.Features.NoMemory {
-		runner.Memories = memory.New(e.Store, e.Events, limits.Memories, limits.MemoryBytes, limits.CacheBytes/8+1)
+		runner.Memories = memory.New(e.Store, e.Events, limits.Memories, limits.MemoryBytes, limits.CacheBytes/8)
 		builtin = runner.Memories.Tools()
 	}
 	if !cfg.Features.NoArtifacts {

@@ -61,6 +61,6 @@ func (c *Config) registry(s *store.Store) *registry.Registry {
 	return registry.New(registry.Config{
 		Store: s, Logger: c.Logger, SecretKey: c.SecretKey, Operator: convert(c.MCP.Servers, MCPServer.internal),
 		Pool:       mcp.NewPool(mcp.Options{Logger: c.Logger, AllowedNetworks: c.MCP.AllowedNetworks}),
-		MaxServers: c.Limits.MCPServers, CacheBytes: c.Limits.CacheBytes/8 + 1,
+		MaxServers: c.Limits.MCPServers, CacheBytes: c.Limits.CacheBytes / 8,
 	})
 }

@@ -27,8 +27,8 @@ type Task struct {
 type TaskSpec struct {
 	// Description is what the model is told to do.
 	Description string
-	At          time.Time
-	Delay       time.Duration // rounded up to a second, like Every
+	At          time.Time // rounded up to a second, like Delay and Every
+	Delay       time.Duration
 	Every       time.Duration
 	Cron        string // five fields
 	// Timezone is the zone of Cron. The default is the user's.
@@ -99,7 +99,7 @@ func (s TaskSpec) when() when.Spec {
 	seconds := func(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }
 	spec := when.Spec{DelaySeconds: seconds(s.Delay), EverySeconds: seconds(s.Every), Cron: s.Cron, Timezone: s.Timezone}
 	if !s.At.IsZero() {
-		spec.At = s.At.Format(time.RFC3339Nano)
+		spec.At = s.At.Add(time.Second - 1).Format(time.RFC3339)
 	}
 	return spec
 }

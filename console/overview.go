@@ -50,7 +50,7 @@ func (v *visit) overview() (any, error) {
 	totals, err1 := v.totals(periods[i])
 	running, err2 := v.Inbox.Running(v.ctx, "", readSize)
 	open, err3 := v.Approvals.Pending(v.ctx, approval.Request{}, readSize)
-	stuck, err4 := v.Outbox.StuckAfter(v.ctx, "", readSize)
+	stuck, err4 := v.Outbox.Stuck(v.ctx, "", readSize)
 	return overview{name, periods, []tile{
 		{"running", "Running now", len(running)},
 		{"approvals", "Open approvals", len(open)},

@@ -57,7 +57,7 @@ type delivery struct {
 }
 
 func (v *visit) deliveries() (any, error) {
-	stuck, err := v.Outbox.StuckAfter(v.ctx, v.query.Get("after"), readSize)
+	stuck, err := v.Outbox.Stuck(v.ctx, v.query.Get("after"), readSize)
 	if err != nil {
 		return nil, err
 	}

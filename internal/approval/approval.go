@@ -148,7 +148,7 @@ func (as *Approvals) settle(w *store.Write, r *Request, status Status, decider, 
 	w.Workspace = r.Chat.Workspace()
 	w.Require(ErrDecided, `UPDATE errand.approvals SET status = $2, decider = $3, decided = $4 WHERE code = $1 AND status = 'open'`,
 		r.Code, string(status), []byte(decider), time.Now().UnixMilli())
-	text := fmt.Sprintf("Approval request %s, to call %s with %s, %s.", r.Code, r.Call.Name, r.Call.Arguments, outcome)
+	text := fmt.Sprintf("Approval request %s, to call %s with %s, %s.", r.Code, r.Call.Name, codec.Unescaped(r.Call.Arguments), outcome)
 	if status != Approved {
 		text += " The call was not run."
 	}

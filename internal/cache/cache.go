@@ -11,7 +11,7 @@ import (
 func New[V any](maxBytes int, size func(V) int) *otter.Cache[string, V] {
 	const overhead = 256 // of the cache's own node, and the key
 	return otter.Must(&otter.Options[string, V]{
-		MaximumWeight: uint64(maxBytes),
+		MaximumWeight: uint64(max(maxBytes, 1)),
 		Weigher:       func(_ string, v V) uint32 { return uint32(min(size(v)+overhead, math.MaxInt32)) },
 		Executor:      func(upkeep func()) { upkeep() },
 	})

@@ -67,7 +67,7 @@ func (e *Engine) Start() error {
 	e.background.Go(func() { e.Lanes.Dispatch(e.Running, poll) })
 	e.every(e.Tasks.Alarm, poll, e.led(e.Tasks.Fire))
 	e.every(e.Approvals.Alarm, poll, e.led(e.Approvals.Expire))
-	e.every(e.Runner.Stats.Alarm, upkeepEvery, e.Runner.Stats.Flush)
+	e.every(e.Runner.Stats.Alarm, time.Minute, e.Runner.Stats.Flush)
 
 	nextUpkeep := time.Now().Add(time.Minute) // not while a restart has work to catch up on
 	e.every(alarm.New(), time.Minute, e.led(func(ctx context.Context, now time.Time) (time.Time, error) {

@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
 	"github.com/errand/errand/internal/codec"
@@ -83,13 +84,17 @@ func (o *Outbox) attempt(c *lane.Claim, item *lane.Item) (more bool, err error) 
 	errors.As(failure, &refusal)
 	note := limit.Brief(failure.Error(), 500)
 	if !refusal.Permanent && (time.Since(item.Created) < giveUpAge || item.Attempts < giveUpAttempts) {
-		o.Logger.Warn("errand: a delivery failed; it will be retried", "platform", letter.To.Platform, "key", letter.Key, guard.Attr(failure))
+		level := slog.LevelWarn
+		if refusal.Delay > 0 { // pacing is routine
+			level = slog.LevelDebug
+		}
+		o.Logger.Log(c.Ctx, level, "errand: a delivery failed; it will be retried", "platform", letter.To.Platform, "key", letter.Key, guard.Attr(failure))
 		delay := max(min(firstRetry<<min(item.Attempts, 20), lastRetry), min(refusal.Delay, giveUpAge))
 		return true, c.Postpone(item, time.Now().Add(delay+time.Millisecond-1), note)
 	}
 	o.Logger.Error("errand: a delivery was given up", "platform", letter.To.Platform, "key", letter.Key, guard.Attr(failure))
 	w.Exec(`INSERT INTO errand.undelivered VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING`,
-		item.ID, item.Workspace, time.Now().UnixMilli(), item.Attempts+1, []byte(note), item.Payload, item.Data)
+		item.ID, item.Workspace, item.Created.UnixMilli(), item.Attempts+1, []byte(note), item.Payload, item.Data)
 	if letter.Task != "" {
 		o.GiveUp(w, item.Workspace, letter.Task)
 	}

@@ -22,14 +22,17 @@ type Stuck struct {
 	GivenUp  bool
 }
 
-const stuckLetters = `SELECT id, at, attempts, note, payload, given_up FROM (
-	SELECT id, created AS at, attempts, note, payload, 0 AS given_up FROM errand.items WHERE lane >= $1 AND lane < $2 AND attempts > 0
-	UNION ALL SELECT id, at, attempts, note, payload, 1 FROM errand.undelivered) AS stuck `
-
 // Stuck returns up to max stuck letters whose key is above after, by key.
+// It reads no more than that of either table, even when a platform is down and
+// every letter is stuck; || keeps the planner off the primary key.
 func (o *Outbox) Stuck(ctx context.Context, after string, max int) ([]Stuck, error) {
 	from, to := lane.Outbox.Range()
-	return store.List(ctx, o.Store, scanStuck, stuckLetters+`WHERE id > $3 ORDER BY id LIMIT $4`, from, to, after, max)
+	return store.List(ctx, o.Store, scanStuck, `
+		SELECT * FROM (SELECT id, created, attempts, note, payload, 0 AS given_up FROM errand.items
+			WHERE attempts > 0 AND id > $1 AND lane || '' >= $3 AND lane || '' < $4 ORDER BY id LIMIT $2) AS failing
+		UNION ALL SELECT * FROM (SELECT id, at, attempts, note, payload, 1 AS given_up FROM errand.undelivered
+			WHERE id > $1 ORDER BY id LIMIT $2) AS abandoned
+		ORDER BY 1 LIMIT $2`, after, max, from, to)
 }
 
 func scanStuck(s *Stuck, r store.Row) error {
@@ -50,7 +53,9 @@ func (o *Outbox) Drop(ctx context.Context, key string) error { return o.settle(c
 
 func (o *Outbox) settle(ctx context.Context, key string, retry bool) error {
 	from, to := lane.Outbox.Range()
-	found, err := store.List(ctx, o.Store, scanStuck, stuckLetters+`WHERE id = $3`, from, to, key)
+	found, err := store.List(ctx, o.Store, scanStuck, `SELECT id, created, attempts, note, payload, 0 FROM errand.items
+		WHERE attempts > 0 AND id = $3 AND lane >= $1 AND lane < $2
+		UNION ALL SELECT id, at, attempts, note, payload, 1 FROM errand.undelivered WHERE id = $3`, from, to, key)
 	if err != nil {
 		return err
 	} else if len(found) == 0 {

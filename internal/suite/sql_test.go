@@ -1,8 +1,12 @@
 package suite
 
 import (
+	"context"
+	"log/slog"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/internal/engine"
@@ -58,5 +62,64 @@ func TestEveryCommitIsSynced(t *testing.T) {
 		}
 		ok(t, s.Commit(t.Context(), &store.Write{Statements: []store.Statement{store.Select(query).To(&got)}}))
 		equal(t, got, want)
+	})
+}
+
+// spy notes every statement that reaches a SQLite store.
+type spy struct {
+	errand.Store
+	store.Driver
+	seen sync.Map
+}
+
+func (s *spy) Open(ctx context.Context, logger *slog.Logger) (*store.Database, error) {
+	db, err := s.Store.Open(ctx, logger)
+	if err == nil {
+		s.Driver, db.Driver = db.Driver, s
+	}
+	return db, err
+}
+
+func (s *spy) Commit(batch []*store.Write) error {
+	for _, w := range batch {
+		for _, statement := range w.Statements {
+			s.seen.Store(statement.SQL, true)
+		}
+	}
+	return s.Driver.Commit(batch)
+}
+
+func (s *spy) Query(ctx context.Context, sql string, args []any, row func(store.Row) error) error {
+	s.seen.Store(sql, true)
+	return s.Driver.Query(ctx, sql, args, row)
+}
+
+func TestNoQueryOfATurnScansATable(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		s := &spy{Store: errand.SQLite(t.TempDir())}
+		cfg.Store, cfg.Limits.DailyTokens, cfg.Limits.CacheBytes = s, 1000, 1
+		cfg.Hooks.OnRunComplete = func(ctx context.Context, c hc, text string) error { return c.State.Set(ctx, "last", text) }
+		w := tracing(t, cfg)
+		s.seen.Delete(`UPDATE errand.lanes SET owner = 0, token = 0 WHERE owner <> 0`) // once, at the start
+		w.model.Then(say("fired"), say("fired"))
+		w.Advance(3 * time.Hour)
+
+		checked := 0
+		for sql := range s.seen.Range {
+			// The rig's own query reads one row, and upkeep is on no turn's path.
+			if text := sql.(string); !strings.HasPrefix(text, "SELECT 1 WHERE EXISTS") && !strings.Contains(text, "LIMIT $2)") {
+				checked++
+				ok(t, s.Driver.Query(t.Context(), "EXPLAIN QUERY PLAN "+text, nil, func(r store.Row) error {
+					var id, step string
+					err := r.Scan(&id, &id, &id, &step)
+					// The next task is read from one end of its index.
+					if strings.HasPrefix(step, "SCAN") && step != "SCAN CONSTANT ROW" && !strings.HasSuffix(step, "INDEX tasks_due") {
+						t.Errorf("%s in %s", step, text)
+					}
+					return err
+				}))
+			}
+		}
+		equal(t, checked > 40, true)
 	})
 }

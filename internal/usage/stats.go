@@ -47,16 +47,16 @@ func (s *Stats) Turn(took time.Duration, used model.Usage, failed bool) {
 }
 
 // Flush is the job that stores what has been gathered.
-func (s *Stats) Flush(ctx context.Context, _ time.Time) (time.Time, error) {
+func (s *Stats) Flush(ctx context.Context, now time.Time) (time.Time, error) {
 	s.mu.Lock()
 	p := s.pending
 	s.pending = Minute{}
 	s.mu.Unlock()
-	if p.Turns == 0 {
-		return time.Time{}, nil
+	if p.Turns == 0 { // messages may still be waiting
+		p.Start = now
 	}
 	from, to := lane.Inbox.Range()
-	if _, err := s.Store.Get(ctx, store.Select(`SELECT count(*) FROM errand.items WHERE lane >= $1 AND lane < $2`, from, to).To(&p.Depth)); err != nil {
+	if _, err := s.Store.Get(ctx, store.Select(`SELECT count(*) FROM errand.items WHERE lane >= $1 AND lane < $2`, from, to).To(&p.Depth)); err != nil || p.Turns+p.Depth == 0 {
 		return time.Time{}, err
 	}
 	return time.Time{}, s.Store.Exec(ctx, `INSERT INTO errand.stats AS s VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (minute) DO UPDATE
@@ -65,7 +65,7 @@ func (s *Stats) Flush(ctx context.Context, _ time.Time) (time.Time, error) {
 		p.Start.Unix()/60, p.Turns, p.Failures, p.Millis, p.Slowest, p.Input, p.Output, p.Depth)
 }
 
-// Minutes returns the minutes since the given time in which turns ended.
+// Minutes returns the minutes since the given time in which turns ended or messages waited.
 func Minutes(ctx context.Context, s *store.Store, since time.Time) ([]Minute, error) {
 	return store.List(ctx, s, func(m *Minute, r store.Row) error {
 		var minute int64

@@ -34,7 +34,7 @@ CREATE INDEX items_stuck ON errand.items (id) WHERE attempts > 0;
 CREATE TABLE errand.undelivered (
   id        TEXT PRIMARY KEY,
   workspace TEXT NOT NULL,
-  at        INTEGER NOT NULL,
+  at        INTEGER NOT NULL, -- when it was queued
   attempts  INTEGER NOT NULL,
   note      BLOB NOT NULL,
   payload   BLOB NOT NULL,

@@ -70,7 +70,7 @@ func (f Folder) open() (_ *driver, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := createPrivate(path); err != nil {
+	if err := errors.Join(createPrivate(path), createPrivate(path+"-shm")); err != nil {
 		return nil, err
 	}
 	if d.writer, err = connect(path, sqlite3.OPEN_READWRITE); err != nil {
