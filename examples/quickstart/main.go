@@ -1,0 +1,27 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/errand/errand"
+)
+
+type parcel struct {
+	Number string `json:"number" jsonschema:"the tracking number"`
+}
+
+func main() {
+	track := errand.DefineTool("track", "Say where a parcel is",
+		func(ctx context.Context, tc *errand.ToolContext, in parcel) (string, error) {
+			return in.Number + " is out for delivery to " + tc.UserID, nil
+		})
+	agent, err := errand.New(errand.Config{SystemPrompt: "You help with parcels.", Tools: []errand.Tool{track}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer agent.Close()
+
+	fmt.Println(agent.Ask(context.Background(), errand.Message{UserID: "ann", Text: "Where is parcel 7?"}))
+}
