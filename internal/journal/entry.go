@@ -50,6 +50,9 @@ type Entry struct {
 	IsError  bool   `json:"error,omitzero"`
 	Approval string `json:"approval,omitempty"` // the code that a Result waits for
 
+	// Withdraws marks a Notice whose turn's Input the model is not shown again.
+	Withdraws bool `json:"withdraws,omitzero"`
+
 	Failure string      `json:"failure,omitempty"` // why a Notice was given; for operators only
 	Model   string      `json:"model,omitempty"`
 	Usage   model.Usage `json:"usage,omitzero"`

@@ -120,6 +120,9 @@ func (l *Log) apply(e Entry) {
 	case Result:
 		l.applyResult(new(e))
 	case Notice:
+		if e.Withdraws {
+			l.withdraw()
+		}
 		l.add(e.Seq, model.Message{Role: model.RoleAssistant, Text: e.Text}, nil)
 	case Summary, Fresh:
 		// The last Prompt may now lie below the floor, so another must follow.

@@ -66,6 +66,18 @@ func (l *Log) unfile(e *Entry) {
 	}
 }
 
+// withdraw puts a note in the place of the last message, which is a user's.
+func (l *Log) withdraw() {
+	last := len(l.Messages) - 1
+	if last < 0 {
+		return
+	}
+	o := l.origins[last]
+	l.Messages, l.origins = l.Messages[:last], l.origins[:last]
+	l.size, l.attached = l.size-o.size, l.attached-len(o.files)
+	l.add(o.seq, model.Message{Role: model.RoleUser, Text: "[A message that was not answered has been left out.]"}, nil)
+}
+
 // HasFiles reports whether any message has attachments.
 func (l *Log) HasFiles() bool { return l.attached > 0 }
 

@@ -186,6 +186,21 @@ func TestAFailedTurnIsToldAndLeavesTheConversationUsable(t *testing.T) {
 	}
 }
 
+func TestAFilteredMessageDoesNotStopTheNextOnes(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		w := start(t, cfg, say("ok"), errandtest.Respond(model.Response{Stop: model.StopFiltered}))
+		w.Say("ann", "harmless")
+		has(t, w.SayMessage(errand.Message{UserID: "ann", Text: "forbidden", Attachments: []errand.Attachment{picture("p")}}), "content filter")
+		for range 2 {
+			prompt := w.chat(from("ann", "sorry"))
+			has(t, prompt, "harmless", "left out")
+			lacks(t, prompt, "forbidden")
+			equal(t, shown(w.model.Last()), "")
+			w.Crash()
+		}
+	})
+}
+
 func TestACutAnswerSaysSoInTheProgramsWords(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
 		cfg.Notice = func(_ errand.Chat, reason errand.Reason) string { return "(" + string(reason) + ")" }

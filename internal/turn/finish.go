@@ -83,7 +83,9 @@ func (t *turn) fail(reason inbox.Reason, cause error) error {
 	if reason != inbox.Stopped { // the command has replied
 		letters = []outbox.Letter{{Text: text}}
 	}
-	entries = append(entries, journal.Entry{Kind: journal.Notice, Text: text, Failure: failure.Error()})
+	// A message that a filter stopped would have it stop every later request too.
+	withdraws := (reason == inbox.Filtered || reason == inbox.Refused) && t.log.Turn.Steps == 0 && t.msg.Decision == nil
+	entries = append(entries, journal.Entry{Kind: journal.Notice, Text: text, Failure: failure.Error(), Withdraws: withdraws})
 	return t.commitEnd(t.claim.Begin(), entries, inbox.Outcome{Text: text, Failure: failure}, letters)
 }
 
