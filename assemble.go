@@ -60,7 +60,7 @@ func (a *Agent) assemble(cfg *Config, p *problems) {
 	d.Servers = cfg.registry(s)
 
 	box := &tool.Box{
-		Store: s, Telemetry: observer, Logger: logger, Timeout: limits.ToolTimeout, MaxResultBytes: limits.ToolResultBytes,
+		Store: s, Crew: d.Lanes.Crew, Telemetry: observer, Logger: logger, Timeout: limits.ToolTimeout, MaxResultBytes: limits.ToolResultBytes,
 		Masker: func(ctx context.Context, workspace string, calls []model.Call) (func(string) string, error) {
 			return memory.Masker(ctx, s, workspace, calls)
 		},

@@ -116,7 +116,7 @@ func (es *Events) run(ctx context.Context, e *Event) {
 	es.Shows.Settle(ctx, e.Turn)
 	limited, cancel := context.WithTimeout(ctx, es.Timeout)
 	defer cancel()
-	_, err := guard.Await(limited, func() (struct{}, error) { return struct{}{}, hook(limited, e) })
+	_, err := guard.Await(limited, es.Lanes.Crew, func() (struct{}, error) { return struct{}{}, hook(limited, e) })
 	if err != nil && ctx.Err() == nil {
 		es.Logger.Error("errand: a hook failed", "hook", e.Kind, guard.Attr(err))
 	}

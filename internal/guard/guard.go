@@ -34,20 +34,20 @@ func Call(f func() error) (err error) {
 }
 
 // Await is Call on another goroutine, which it abandons when ctx ends.
-func Await[T any](ctx context.Context, f func() (T, error)) (T, error) {
+func Await[T any](ctx context.Context, crew *Crew, f func() (T, error)) (T, error) {
 	type outcome struct {
 		value T
 		err   error
 	}
 	done := make(chan outcome, 1)
-	go func() {
+	crew.Go(func() {
 		o := outcome{err: &Panic{Value: "runtime.Goexit"}}
 		defer func() { done <- o }()
 		o.err = Call(func() (err error) {
 			o.value, err = f()
 			return err
 		})
-	}()
+	})
 	select {
 	case o := <-done:
 		return o.value, o.err

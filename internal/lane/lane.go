@@ -17,6 +17,7 @@ import (
 
 	"github.com/errand/errand/internal/alarm"
 	"github.com/errand/errand/internal/bus"
+	"github.com/errand/errand/internal/guard"
 	"github.com/errand/errand/internal/store"
 )
 
@@ -55,6 +56,7 @@ type Worker func(c *Claim, first *Item) error
 // Lanes runs the workers of one node.
 type Lanes struct {
 	Node int64
+	Crew *guard.Crew
 
 	store    *store.Store
 	bus      *bus.Bus
@@ -84,6 +86,7 @@ func New(s *store.Store, b *bus.Bus, logger *slog.Logger, capacity int) *Lanes {
 	}
 	l.life, l.kill = context.WithCancel(context.Background())
 	l.draining, l.drain = context.WithCancel(l.life)
+	l.Crew = guard.NewCrew(l.life)
 	b.Listen(revokeTopic, l.revoked)
 	return l
 }
@@ -127,19 +130,19 @@ func (l *Lanes) Push(w *store.Write, key string, item *Item, opts PushOptions) {
 		owner, token = l.Node, Token()
 	}
 	item.Created = time.Now()
-	w.Add(store.Select(`INSERT INTO errand.lanes AS l VALUES ($1, $2, $3, $4, 0, $5, 1)
+	const upsert = `INSERT INTO errand.lanes AS l VALUES ($1, $2, $3, $4, 0, $5, 1)
 		ON CONFLICT (key) DO UPDATE SET tail = l.tail + 1, due = $5,
 			owner = CASE l.owner WHEN 0 THEN $3 ELSE l.owner END,
-			token = CASE l.owner WHEN 0 THEN $4 ELSE l.token END
-		RETURNING token, tail`, key, item.Workspace, owner, token, item.Created.UnixMilli()).To(&holder, &item.Seq))
-
-	const insert = `INSERT INTO errand.items SELECT key, tail, $2, $3, $4, 0, 0, 0, '', $5, $6 FROM errand.lanes WHERE key = $1`
-	args := []any{key, item.ID, item.Workspace, item.Created.UnixMilli(), item.Payload, item.Data}
+			token = CASE l.owner WHEN 0 THEN $4 ELSE l.token END`
+	now := item.Created.UnixMilli()
 	if opts.Full == nil {
-		w.Exec(insert, args...)
+		w.Exec(upsert, key, item.Workspace, owner, token, now)
 	} else {
-		w.Require(opts.Full, insert+` AND (tail <= $7 OR (SELECT count(*) FROM errand.items WHERE lane = $1) < $7)`, append(args, opts.Max)...)
+		w.Require(opts.Full, upsert+` WHERE (SELECT count(*) FROM errand.items WHERE lane = $1) < $6`, key, item.Workspace, owner, token, now, opts.Max)
 	}
+	w.Add(store.Select(`SELECT token, tail FROM errand.lanes WHERE key = $1`, key).To(&holder, &item.Seq))
+	w.Exec(`INSERT INTO errand.items VALUES ($1, (SELECT tail FROM errand.lanes WHERE key = $1), $2, $3, $4, 0, 0, 0, '', $5, $6)`,
+		key, item.ID, item.Workspace, now, item.Payload, item.Data)
 
 	w.After(func() {
 		switch {

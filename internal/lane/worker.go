@@ -31,7 +31,7 @@ func (l *Lanes) start(key, workspace string, token int64, first *Item) {
 		return
 	}
 	c := &Claim{Key: key, lanes: l, workspace: workspace, token: token}
-	c.Ctx, c.cancel = context.WithCancel(l.life)
+	c.Ctx, c.cancel = context.WithCancel(context.Background())
 	l.claims[token] = c
 
 	kind := kindOf(key)
@@ -41,12 +41,12 @@ func (l *Lanes) start(key, workspace string, token int64, first *Item) {
 	} else {
 		l.starved = true
 	}
-	go func() {
+	l.Crew.Go(func() {
 		defer l.end(c, admitted)
 		if !admitted || errors.Is(l.work(c, first), ErrDraining) {
 			_ = c.Sleep(time.Now()) // if this fails, the lane is freed with the node's others
 		}
-	}()
+	})
 }
 
 func (l *Lanes) work(c *Claim, first *Item) error {
@@ -92,7 +92,12 @@ func (l *Lanes) end(c *Claim, admitted bool) {
 func (l *Lanes) Shutdown(ctx context.Context) error {
 	l.drain()
 	err := l.awaitIdle(ctx)
+	l.mu.Lock()
 	l.kill()
+	for _, c := range l.claims {
+		c.cancel()
+	}
+	l.mu.Unlock()
 
 	// A worker returns at once, unless it is in user code that ignores its context.
 	grace, cancel := context.WithTimeout(context.Background(), 5*time.Second)

@@ -132,13 +132,24 @@ func (s *Store) withdraw(w *Write) bool {
 func (s *Store) write() {
 	for range s.wake {
 		for {
-			runtime.Gosched() // lets runnable turns join this batch
+			s.gather()
 			batch := s.take()
 			if len(batch) == 0 {
 				break
 			}
 			s.commit(batch)
 		}
+	}
+}
+
+// gather yields to runnable turns for as long as that brings more writes. A
+// commit costs about as much as twenty writes, and an idle process loses no time.
+func (s *Store) gather() {
+	for before, n := -1, 0; n > before && n < s.BatchSize/2; {
+		runtime.Gosched()
+		s.mu.Lock()
+		before, n = n, len(s.waiting)
+		s.mu.Unlock()
 	}
 }
 

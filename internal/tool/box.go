@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/errand/errand/internal/chat"
+	"github.com/errand/errand/internal/guard"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/telemetry"
 	"github.com/errand/errand/model"
@@ -21,6 +23,7 @@ var legalName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 type Box struct {
 	Store          *store.Store
 	Telemetry      *telemetry.Telemetry
+	Crew           *guard.Crew
 	Logger         *slog.Logger
 	Timeout        time.Duration
 	MaxResultBytes int
@@ -42,7 +45,7 @@ type Offer struct {
 
 // With returns the offer with one more tool.
 func (o Offer) With(t model.Tool) Offer {
-	return Offer{append(o.Tools[:len(o.Tools):len(o.Tools)], t), chat.Digest(o.Digest, t.Name, t.Description, string(t.Schema))}
+	return Offer{append(slices.Clip(o.Tools), t), chat.Digest(o.Digest, t.Name, t.Description, string(t.Schema))}
 }
 
 // Add adds a tool, and offers it to every workspace if offered is true.

@@ -57,7 +57,7 @@ func isRefusal(err error) bool {
 func (b *Box) hook(ctx context.Context, f func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, b.Timeout)
 	defer cancel()
-	_, err := guard.Await(ctx, func() (struct{}, error) { return struct{}{}, f(ctx) })
+	_, err := guard.Await(ctx, b.Crew, func() (struct{}, error) { return struct{}{}, f(ctx) })
 	return err
 }
 
@@ -78,7 +78,7 @@ func (b *Box) attempt(ctx context.Context, t *Tool, call *Call) (Result, error) 
 	if t.Builtin {
 		own.Write = &store.Write{Workspace: call.Chat.Workspace()}
 	}
-	text, err := guard.Await(ctx, func() (string, error) { return t.Run(ctx, &own) })
+	text, err := guard.Await(ctx, b.Crew, func() (string, error) { return t.Run(ctx, &own) })
 
 	_, panicked := errors.AsType[*guard.Panic](err)
 	switch {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/errand/errand/internal/codec"
 	"github.com/errand/errand/internal/limit"
 )
 
@@ -132,7 +133,7 @@ func (t *Tool) compile() (err error) {
 // validate returns the arguments to run the tool with.
 func (t *Tool) validate(arguments string) (string, error) {
 	var value map[string]any
-	if err := json.Unmarshal([]byte(arguments), &value); err != nil || value == nil {
+	if err := codec.Decode([]byte(arguments), &value); err != nil || value == nil {
 		return "", ErrNoObject
 	}
 	err := t.schema.Validate(value)

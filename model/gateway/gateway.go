@@ -3,10 +3,10 @@
 package gateway
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"net/http"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -21,6 +21,9 @@ type Provider struct {
 	post    *http.Request // every request, but for its context and body
 	secrets []string
 	encoder encoder
+
+	ownClient bool // the program gave no client
+	bodies    sync.Pool
 }
 
 // New checks cfg and returns its provider. It does not contact the server.
@@ -42,21 +45,31 @@ func New(cfg Config) (*Provider, error) {
 		post:    &http.Request{Method: http.MethodPost, URL: endpoint, Header: header, Host: header.Get("Host")},
 		secrets: append(credentials(endpoint, header), key),
 		encoder: encoder,
+
+		ownClient: cfg.HTTPClient == nil,
+		bodies:    sync.Pool{New: func() any { return new(body) }},
 	}, nil
 }
 
 // Generate makes one attempt at req.
 func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Response, error) {
-	resp, err := p.generate(ctx, req)
+	b := p.bodies.Get().(*body)
+	resp, err := p.generate(ctx, req, b)
 	if err != nil {
 		return nil, wire.Failure(ctx, err, p.secrets...)
+	}
+	// An answer shows that the one write is over. Another transport may keep the request.
+	if p.ownClient {
+		clear(b.pieces)
+		p.bodies.Put(b)
 	}
 	return resp, nil
 }
 
-func (p *Provider) generate(ctx context.Context, req *model.Request) (*model.Response, error) {
+func (p *Provider) generate(ctx context.Context, req *model.Request, b *body) (*model.Response, error) {
 	origin := p.encoder.origin(req.Model)
-	resp, err := p.client.Do(p.request(ctx, p.encoder.body(req, origin)))
+	p.encoder.fill(b, req, origin)
+	resp, err := p.client.Do(p.request(ctx, b))
 	if err != nil {
 		return nil, err
 	}
@@ -81,11 +94,11 @@ func (p *Provider) generate(ctx context.Context, req *model.Request) (*model.Res
 	return a.response(origin)
 }
 
-func (p *Provider) request(ctx context.Context, body []byte) *http.Request {
+func (p *Provider) request(ctx context.Context, b *body) *http.Request {
 	req := p.post.WithContext(ctx)
-	req.Header = req.Header.Clone()
-	req.ContentLength = int64(len(body))
-	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
-	req.Body, _ = req.GetBody()
+	if !p.ownClient { // its cookie jar or its transport may change the header
+		req.Header = req.Header.Clone()
+	}
+	b.attach(req)
 	return req
 }

@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -90,36 +88,22 @@ func (e *encoder) addFields(extra map[string]any) error {
 // origin names who may see an answer's opaque data again.
 func (e *encoder) origin(modelName string) string { return e.address + " " + modelName }
 
-// scratch is the working memory of one call of body.
-type scratch struct {
-	ends   []byte   // what comes before and after the messages
-	pieces [][]byte // the whole request, in order
-}
-
-var scratches = sync.Pool{New: func() any { return new(scratch) }}
-
-// body returns req as JSON. The result is never pooled, since net/http may
-// still be sending it when the answer has come.
-func (e *encoder) body(req *model.Request, origin string) []byte {
-	s := scratches.Get().(*scratch)
-	defer scratches.Put(s)
-
-	s.ends = appendString(s.ends[:0], `{"model":`, req.Model)
-	s.ends = append(s.ends, `,"messages":[`...)
+// fill writes req into b as JSON.
+func (e *encoder) fill(b *body, req *model.Request, origin string) {
+	b.ends = appendString(b.ends[:0], `{"model":`, req.Model)
+	b.ends = append(b.ends, `,"messages":[`...)
 	if req.System != "" {
-		s.ends = append(appendString(s.ends, `{"role":"system","content":`, req.System), '}')
+		b.ends = append(appendString(b.ends, `{"role":"system","content":`, req.System), '}')
 	}
-	head := len(s.ends)
-	s.ends = appendTools(append(s.ends, ']'), req.Tools)
-	s.ends = append(e.appendSettings(s.ends, req), '}')
+	head := len(b.ends)
+	b.ends = appendTools(append(b.ends, ']'), req.Tools)
+	b.ends = append(e.appendSettings(b.ends, req), '}')
 
-	s.pieces = e.appendMessages(append(s.pieces[:0], s.ends[:head]), req.Messages, origin)
-	if req.System == "" && len(s.pieces) > 1 {
-		s.pieces[1] = s.pieces[1][len(","):]
+	b.pieces = e.appendMessages(append(slices.Grow(b.pieces[:0], len(req.Messages)+2), b.ends[:head]), req.Messages, origin)
+	if req.System == "" && len(b.pieces) > 1 {
+		b.pieces[1] = b.pieces[1][len(","):]
 	}
-	s.pieces = append(s.pieces, s.ends[head:])
-	defer clear(s.pieces)
-	return bytes.Join(s.pieces, nil)
+	b.pieces = append(b.pieces, b.ends[head:])
 }
 
 func appendTools(b []byte, tools []model.Tool) []byte {

@@ -11,7 +11,9 @@ import (
 	"github.com/errand/errand/internal/store"
 )
 
-var dialect = strings.NewReplacer("errand.", "", "$", "?")
+// A statement that fails has its whole transaction rolled back, so OR FAIL
+// spares SQLite a journal to undo it alone.
+var dialect = strings.NewReplacer("INSERT INTO errand.", "INSERT OR FAIL INTO ", "UPDATE errand.", "UPDATE OR FAIL ", "errand.", "", "$", "?")
 
 // A conn is a connection with its prepared statements.
 type conn struct {

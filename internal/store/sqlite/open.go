@@ -76,7 +76,26 @@ func (f Folder) open() (_ *driver, err error) {
 	if d.writer, err = connect(path, sqlite3.OPEN_READWRITE); err != nil {
 		return nil, err
 	}
-	return d, classify(migrate(d.writer))
+	if err := migrate(d.writer); err != nil {
+		return nil, classify(err)
+	}
+	reserve(path + "-wal")
+	return d, nil
+}
+
+// reserve grows the WAL to its working size, if it can. A sync that must also
+// record a file's new length takes longer, and zeros are no valid frames.
+func reserve(wal string) {
+	const workingSize = 4 << 20 // SQLite starts the file again after 1,000 pages
+	file, err := os.OpenFile(wal, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() < workingSize {
+		_, _ = file.Write(make([]byte, workingSize-info.Size()))
+		_ = file.Sync()
+	}
 }
 
 // createPrivate makes sure that path exists. SQLite would make it readable by all.

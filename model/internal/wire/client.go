@@ -19,6 +19,9 @@ const (
 	maxDuration   = time.Hour // ends a stream of nothing but keep-alives
 	maxRedirects  = 5
 
+	// WriteBuffer is how much of a request goes out in one write.
+	WriteBuffer = 16 << 10
+
 	// MaxResponse bounds a response's body. A stream spends about 300 bytes on
 	// each token.
 	MaxResponse = 128 << 20
@@ -30,10 +33,11 @@ var shared = &http.Client{
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
 		ForceAttemptHTTP2:   true,
+		DisableCompression:  true, // answers are small, and a compressed stream may be held back
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		MaxIdleConnsPerHost: 4096,
 		IdleConnTimeout:     90 * time.Second,
-		WriteBufferSize:     16 << 10,
+		WriteBufferSize:     WriteBuffer,
 	},
 	CheckRedirect: stayOnHost,
 }
