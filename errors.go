@@ -9,6 +9,7 @@ import (
 	"github.com/errand/errand/internal/outbox"
 	"github.com/errand/errand/internal/schedule"
 	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/model"
 )
 
 // Refusals of a message. Sending it again will not help.
@@ -54,8 +55,9 @@ func (e *ConfigError) Unwrap() error { return e.Err }
 // A RunError says why a turn gave no answer.
 type RunError struct {
 	Reason Reason
-	Notice string // fit to show the user
-	Detail string // for the operator; it may quote the provider
+	Class  model.Class // of the provider's failure, if there was one
+	Notice string      // fit to show the user
+	Detail string      // for the operator; it may quote the provider
 }
 
 func (e *RunError) Error() string {
@@ -67,7 +69,7 @@ func (e *RunError) Error() string {
 }
 
 func runError(o inbox.Outcome) *RunError {
-	return &RunError{Reason: Reason(o.Failure.Reason), Notice: o.Text, Detail: o.Failure.Detail}
+	return &RunError{Reason: Reason(o.Failure.Reason), Class: o.Failure.Class, Notice: o.Text, Detail: o.Failure.Detail}
 }
 
 // A Reason is why a turn gave no answer, or not a whole one.

@@ -56,6 +56,8 @@ type FeedQuery struct {
 
 // FeedNews is what a watcher hears. The zero value says that there are new items.
 type FeedNews struct {
+	// Erased says that the items so far are gone.
+	Erased  bool
 	Typing  bool
 	Partial *Partial
 }
@@ -83,7 +85,7 @@ func (a *Agent) ReadFeed(ctx context.Context, c Chat, q FeedQuery) ([]FeedItem, 
 // lost, so read the feed now and then as well.
 func (a *Agent) WatchFeed(c Chat, hear func(FeedNews)) (stop func()) {
 	return a.engine.Feeds.Watch(c.address(), func(n feed.News) {
-		news := FeedNews{Typing: n.Typing}
+		news := FeedNews{Erased: n.Erased, Typing: n.Typing}
 		if n.Key != "" {
 			news.Partial = &Partial{Chat: c, Key: n.Key, Text: n.Text, Step: n.Step}
 		}

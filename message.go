@@ -96,6 +96,15 @@ func (a *Agent) Ask(ctx context.Context, m Message) (string, error) {
 	return outcome.Text, nil
 }
 
+// Busy reports whether a turn is running or waiting in a chat.
+func (a *Agent) Busy(ctx context.Context, c Chat) (bool, error) {
+	if _, err := c.workspace(); err != nil {
+		return false, err
+	}
+	current, err := a.engine.Inbox.RunningIn(ctx, c.address().Conversation())
+	return current != nil, err
+}
+
 // Send queues a message to a chat, as durably as a reply. The model does not see it.
 func (a *Agent) Send(ctx context.Context, to Chat, text string) error {
 	if err := to.address().Check(); err != nil {

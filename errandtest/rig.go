@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 	"maps"
 	"strings"
@@ -143,6 +144,48 @@ func (r *Rig) Say(userID, text string) string {
 func (r *Rig) SayMessage(m errand.Message) string {
 	r.t.Helper()
 	return r.repliesTo(func() { r.Post(m) })
+}
+
+// Approve approves the one open request, as staff or as its sender, whichever it
+// asks for. It returns replies as Say does.
+func (r *Rig) Approve() string {
+	r.t.Helper()
+	return r.decide(errand.Approvals.Approve)
+}
+
+// Deny is like Approve.
+func (r *Rig) Deny() string {
+	r.t.Helper()
+	return r.decide(errand.Approvals.Deny)
+}
+
+func (r *Rig) decide(how func(errand.Approvals, context.Context, string, errand.Decider) error) string {
+	r.t.Helper()
+	var open []errand.ApprovalRequest
+	err := r.Do(func(a *errand.Agent) error {
+		open = nil
+		for request, err := range a.Approvals().Pending(r.t.Context()) {
+			if err != nil {
+				return err
+			}
+			open = append(open, request)
+		}
+		return nil
+	})
+	if err != nil || len(open) != 1 {
+		r.t.Fatalf("errandtest: want one open approval request, found %d (%v)", len(open), err)
+	}
+	by := errand.Decider{UserID: open[0].Chat.UserID}
+	if open[0].Staff {
+		by = errand.Decider{UserID: "staff", Staff: true}
+	}
+	return r.repliesTo(func() {
+		// After a crash, the first attempt may turn out to have been the decision.
+		err := r.Do(func(a *errand.Agent) error { return how(a.Approvals(), r.t.Context(), open[0].Code, by) })
+		if err != nil && !errors.Is(err, errand.ErrDecided) {
+			r.t.Fatal(err)
+		}
+	})
 }
 
 // Advance lets d pass with the agent running, and returns replies as Say does.

@@ -28,6 +28,7 @@ type Item struct {
 
 // News is what a watcher hears. The zero value says that the stored items changed.
 type News struct {
+	Erased bool   `json:"erased,omitzero"`
 	Typing bool   `json:"typing,omitzero"`
 	Key    string `json:"key,omitempty"` // of a partial
 	Text   string `json:"text,omitempty"`
@@ -40,7 +41,7 @@ type Feeds struct {
 	Bus   *bus.Bus
 }
 
-func topic(conversation string) string { return "f" + conversation }
+func topic(digest string) string { return "f" + digest }
 
 // Append adds to w the statement that appends an item.
 func (f *Feeds) Append(w *store.Write, to chat.Address, item Item) {
@@ -58,12 +59,14 @@ func (f *Feeds) Tell(to chat.Address, news News) {
 
 // Watch calls hear, which must not block, until stop is called.
 func (f *Feeds) Watch(of chat.Address, hear func(News)) (stop func()) {
-	return f.Bus.Listen(topic(of.Conversation()), func(payload []byte) {
+	decode := func(payload []byte) {
 		var news News
 		if len(payload) == 0 || codec.Decode(payload, &news) == nil {
 			hear(news)
 		}
-	})
+	}
+	stopChat, stopWorkspace := f.Bus.Listen(topic(of.Conversation()), decode), f.Bus.Listen(topic(chat.Digest(of.Workspace())), decode)
+	return func() { stopChat(); stopWorkspace() }
 }
 
 // After returns the first items above seq.
@@ -89,4 +92,7 @@ func scan(item *Item, r store.Row) error {
 }
 
 // Erase adds to w the statement that deletes its workspace's feeds.
-func Erase(w *store.Write) { w.Exec(`DELETE FROM errand.feed WHERE workspace = $1`, w.Workspace) }
+func (f *Feeds) Erase(w *store.Write) {
+	w.Exec(`DELETE FROM errand.feed WHERE workspace = $1`, w.Workspace)
+	w.After(func() { f.Bus.Publish(topic(chat.Digest(w.Workspace)), codec.Encode(News{Erased: true})) })
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/errand/errand/internal/codec"
 	"github.com/errand/errand/internal/lane"
 	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/model"
 )
 
 // poll is how long a waiter can go without news that was lost.
@@ -21,8 +22,9 @@ type Outcome struct {
 
 // A Failure is why a turn gave no answer.
 type Failure struct {
-	Reason Reason `json:"reason"`
-	Detail string `json:"detail,omitempty"` // for the operator
+	Reason Reason      `json:"reason"`
+	Class  model.Class `json:"class,omitempty"`
+	Detail string      `json:"detail,omitempty"` // for the operator
 }
 
 func (f *Failure) Error() string { return string(f.Reason) + ": " + f.Detail }
@@ -106,7 +108,7 @@ func (in *Inbox) lookUp(ctx context.Context, address chat.Address, key string) (
 	}
 	found, err := in.Store.Get(ctx, store.Select(`SELECT payload FROM errand.answers WHERE key = $1`, key).To(&payload))
 	if err == nil && !found {
-		payload = codec.Encode(Outcome{Failure: &Failure{Stopped, "the message was erased, or was answered through a messenger"}})
+		payload = codec.Encode(Outcome{Failure: &Failure{Reason: Stopped, Detail: "the message was erased, or was answered through a messenger"}})
 	}
 	return payload, err
 }

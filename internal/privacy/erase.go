@@ -37,7 +37,7 @@ type Data struct {
 func (d *Data) Reset(w *store.Write) {
 	d.Inbox.Erase(w)
 	journal.Erase(w)
-	feed.Erase(w)
+	d.Feeds.Erase(w)
 	memory.Erase(w)
 	files.Erase(w)
 	schedule.Erase(w)

@@ -117,7 +117,8 @@ func TestTwoDecidersOnTwoNodesRunTheToolOnce(t *testing.T) {
 		a.model.Then(calls(refundOf(round)), say("paid"))
 		a.Say("ann", "refund")
 		var code string
-		for r := range a.Agent().Approvals().Pending(t.Context()) {
+		for r, err := range a.Agent().Approvals().Pending(t.Context()) {
+			ok(t, err)
 			code = r.Code
 		}
 		outcomes := make(chan error)

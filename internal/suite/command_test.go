@@ -22,6 +22,7 @@ func TestStopEndsTheRunningTurnOnlyAlsoOnAFullInbox(t *testing.T) {
 		w.Post(from("ann", "one"))
 		<-g.entered
 		w.Post(from("ann", "two"))
+		equal(t, must(w.Agent().Busy(t.Context(), chatOf("ann"))) && !must(w.Agent().Busy(t.Context(), chatOf("bob"))), true)
 		equal(t, w.Say("ann", "/Stop"), "Stopped.\nsecond")
 		is(t, <-late, errand.ErrTurnOver)
 		has(t, w.prompt(), "interrupted", "Stopped by the user")

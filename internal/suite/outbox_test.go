@@ -105,7 +105,7 @@ func TestAFeedKeepsBothSidesOfAChat(t *testing.T) {
 		w := start(t, cfg, call("artifact_create", `{"filename":"a.txt","content":"A"}`), say("made"))
 		ann := errand.Chat{Platform: "app", UserID: "ann"}
 		var news list
-		defer w.Agent().WatchFeed(ann, func(n errand.FeedNews) { news.add(fmt.Sprint(n.Typing)) })()
+		defer w.Agent().WatchFeed(ann, func(n errand.FeedNews) { news.add(fmt.Sprintf("%+v", n)) })()
 		read := func(c errand.Chat, q errand.FeedQuery) (text string, items []errand.FeedItem) {
 			items = must(w.Agent().ReadFeed(context.Background(), c, q))
 			for _, item := range items {
@@ -116,7 +116,7 @@ func TestAFeedKeepsBothSidesOfAChat(t *testing.T) {
 		w.SayMessage(errand.Message{Platform: "app", UserID: "ann", Text: "make"})
 		text, items := read(ann, errand.FeedQuery{})
 		equal(t, text, "ann:make:0 ::1 :made:0 ")
-		equal(t, strings.Count(news.String(), "false"), 3)
+		equal(t, strings.Count(news.String(), "Typing:false"), 3)
 		equal(t, string(must(w.Agent().Env().Files.Get(t.Context(), items[1].Files[0].Path)).Data), "A")
 		text, _ = read(ann, errand.FeedQuery{After: items[0].Seq, Limit: 1})
 		equal(t, text, "::1 ")
@@ -128,6 +128,7 @@ func TestAFeedKeepsBothSidesOfAChat(t *testing.T) {
 		w.SayMessage(errand.Message{Platform: "app", UserID: "ann", Text: "/reset"})
 		text, after := read(ann, errand.FeedQuery{})
 		lacks(t, text, "make")
+		has(t, news.String(), "Erased:true")
 		equal(t, after[0].Seq > items[2].Seq+1, true)
 	})
 }

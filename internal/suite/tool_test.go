@@ -140,7 +140,7 @@ func TestAToolsMessagesComeBeforeTheReply(t *testing.T) {
 		w := start(t, cfg, call("report", "{}"), say("here"))
 		equal(t, w.Say("ann", "go"), "wait\nwait\nhere")
 		doc := w.Messenger.Documents()[0]
-		equal(t, fmt.Sprint(doc.ChatID, " ", doc.Filename, " ", doc.ContentType, " ", doc.Content), "ann r.png image/png [0 1]")
+		equal(t, fmt.Sprintf("%s %s %s %d", doc.ChatID, doc.Filename, doc.ContentType, doc.Content), "ann r.png image/png [0 1]")
 		is(t, kept.State.Set(t.Context(), "k", "late"), errand.ErrTurnOver)
 		is(t, kept.Messenger.Send(t.Context(), "late"), errand.ErrTurnOver)
 	})

@@ -249,6 +249,7 @@ func TestAskOutlivesItsCallerAndRepeatsItsAnswer(t *testing.T) {
 		equal(t, must(w.Agent().Ask(t.Context(), m)), "bob's")
 		failure, _ := errors.AsType[*errand.RunError](errorOf(w.Agent().Ask(t.Context(), from("bob", "more"))))
 		equal(t, failure.Reason, errand.ReasonModel)
+		equal(t, failure.Class, model.BadKey)
 		has(t, must(w.Agent().Ask(t.Context(), from("bob", "/help"))), "/reset")
 		has(t, must(w.Agent().Ask(t.Context(), from("bob", "/new"))), "fresh")
 		equal(t, len(w.Messenger.Replies()), 0)

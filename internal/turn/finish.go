@@ -65,7 +65,7 @@ func (t *turn) fail(reason inbox.Reason, cause error) error {
 	}
 	failure := &inbox.Failure{Reason: reason}
 	if cause != nil {
-		failure.Detail = limit.Brief(cause.Error(), 1000)
+		failure.Class, failure.Detail = model.ClassOf(cause), limit.Brief(cause.Error(), 1000)
 		t.logFailure(reason, cause)
 	}
 	var entries []journal.Entry

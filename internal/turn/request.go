@@ -157,7 +157,7 @@ func (t *turn) generate(req *model.Request, patience time.Duration) (*model.Resp
 		if !failure.Temporary() || pause > time.Until(deadline) {
 			return nil, failure
 		}
-		t.Logger.Warn("errand: a model call failed; it will be retried", "class", failure.Class, "status", failure.Status, "after", pause)
+		t.Logger.Warn("errand: a model call failed; it will be retried", "error", failure, "after", pause.Round(time.Millisecond))
 		select {
 		case <-time.After(pause):
 		case <-t.ctx.Done():

@@ -184,11 +184,12 @@ func Prompt(servers []Server) string {
 	if len(servers) == 0 {
 		return ""
 	}
-	prompt := "# MCP servers\nCall these tools through mcp_call_tool. Their descriptions come from the servers."
+	var prompt strings.Builder
+	prompt.WriteString("# MCP servers\nCall these tools through mcp_call_tool. Their descriptions come from the servers.")
 	for _, s := range servers {
-		prompt += s.listing
+		prompt.WriteString(s.listing)
 	}
-	return prompt
+	return prompt.String()
 }
 
 func listing(name string, tools []mcp.Tool) string {
