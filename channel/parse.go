@@ -12,48 +12,30 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	gfm "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/errand/errand/channel/internal/grammar"
 )
 
 var (
-	lineEnds  = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "\uFFFD")
-	escaped   = regexp.MustCompile(`\\[[:punct:]]|&#?\w{1,32};`)
-	language  = regexp.MustCompile(`^[\w+#.-]{1,32}$`)
-	lineBreak = regexp.MustCompile(`(?i)^<br ?/?>$`)
-	nothing   = regexp.MustCompile(`^\b\B`)
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "\uFFFD")
+	escaped  = regexp.MustCompile(`\\[[:punct:]]|&#?\w{1,32};`)
+	language = regexp.MustCompile(`^[\w+#.-]{1,32}$`)
+	nothing  = regexp.MustCompile(`^\b\B`)
 )
 
-// The grammar leaves out HTML blocks and link definitions, which hide text.
-var grammar = parser.NewParser(
-	parser.WithBlockParsers(
-		util.Prioritized(parser.NewSetextHeadingParser(), 1),
-		util.Prioritized(parser.NewThematicBreakParser(), 2),
-		util.Prioritized(parser.NewListParser(), 3),
-		util.Prioritized(parser.NewListItemParser(), 4),
-		util.Prioritized(parser.NewCodeBlockParser(), 5),
-		util.Prioritized(parser.NewATXHeadingParser(), 6),
-		util.Prioritized(parser.NewFencedCodeBlockParser(), 7),
-		util.Prioritized(parser.NewBlockquoteParser(), 8),
-		util.Prioritized(parser.NewParagraphParser(), 9),
-	),
-	parser.WithInlineParsers(parser.DefaultInlineParsers()...),
-	parser.WithInlineParsers(
-		util.Prioritized(extension.NewStrikethroughParser(), 500),
-		util.Prioritized(extension.NewLinkifyParser(
-			extension.WithLinkifyWWWRegexp(nothing), extension.WithLinkifyEmailRegexp(nothing)), 999),
-	),
-	parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 1)),
-)
+var chatGrammar = grammar.New(util.Prioritized(extension.NewLinkifyParser(
+	extension.WithLinkifyWWWRegexp(nothing), extension.WithLinkifyEmailRegexp(nothing)), 999))
 
 // Parse reads Markdown as models write it. A heading becomes bold, a list lines
-// with bullets, an image a link, and a table aligned text. HTML stays text.
-// The result is empty only if markdown is blank.
+// with bullets, an image a link, and a table aligned text. HTML stays text,
+// as does markup that would be very slow to read. The result is empty only if
+// markdown is blank.
 func Parse(markdown string) Text {
 	markdown = lineEnds.Replace(strings.ToValidUTF8(strings.TrimPrefix(markdown, "\uFEFF"), "\uFFFD"))
 	r := reader{source: []byte(markdown)}
-	r.blocks(grammar.Parse(text.NewReader(r.source)), Prose, 0)
+	r.blocks(chatGrammar.Parse(text.NewReader(r.source)), Prose, 0)
 	if len(r.text) == 0 { // nothing but markup, such as a lone "#"
 		r.add(Block{Spans: []Span{{Text: markdown}}})
 	}
@@ -186,7 +168,7 @@ func (r *reader) inlines(parent ast.Node, style Style) {
 		case *ast.AutoLink:
 			r.link("", string(n.URL(r.source)), style)
 		case *ast.RawHTML:
-			if tag := n.Segments.Value(r.source); lineBreak.Match(tag) {
+			if tag := n.Segments.Value(r.source); grammar.LineBreak.Match(tag) {
 				r.write("\n", 0)
 			} else if string(tag) != separator {
 				r.write(string(tag), style)

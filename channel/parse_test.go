@@ -1,6 +1,7 @@
 package channel_test
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -48,5 +49,67 @@ func TestParseKeepsStylesAndOnlySafeLinks(t *testing.T) {
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %#v\nwant %#v", got, want)
+	}
+}
+
+// degenerate returns texts of about size bytes on which a parser may take quadratic time or memory.
+func degenerate(size int) map[string]string {
+	fill := func(s string) string { return strings.Repeat(s, size/len(s)) }
+	half := func(s string) string { return strings.Repeat(s, size/len(s)/2) }
+	return map[string]string{
+		"lists":           fill("- ") + "a",
+		"lists and lines": half("1. ") + "a" + half("\n"),
+		"quotes":          half("> ") + "a\n" + half("b\n"),
+		"brackets":        half("[") + "a" + half("]"),
+		"images":          half("![") + "a" + half("](b)"),
+		"open links":      fill("[a](b"),
+		"open addresses":  fill("[a](<b"),
+		"open emphasis":   fill("*a_ "),
+		"mixed emphasis":  "a**b" + fill("c* "),
+		"deep emphasis":   half("*") + "a" + half("*"),
+		"strikes":         fill("~a*"),
+		"backticks":       fill("a`b``c```"),
+		"comments":        fill("a <!--"),
+		"bare addresses":  fill("(http://a"),
+		"padded table":    half("|a") + "\n" + half("|-") + "\n" + half("b\n"),
+		"long heading":    "|" + half("a") + "|\n|-|\n" + half("b\n"),
+		"escaped pipes":   fill("|a|\n|-|\n" + strings.Repeat("`\\|`\n", 100) + "\n"),
+	}
+}
+
+func TestDegenerateMarkdownKeepsItsTextAndItsSize(t *testing.T) {
+	for name, markdown := range degenerate(50_000) {
+		shown := channel.Parse(markdown + "\n\nThe end").String()
+		if !strings.HasSuffix(shown, "The end") || len(shown) > 4*len(markdown) {
+			t.Errorf("%s: %d bytes became %d, which end in %q", name, len(markdown), len(shown), shown[max(0, len(shown)-20):])
+		}
+	}
+}
+
+func TestMarkupPastTheBoundStaysText(t *testing.T) {
+	for _, c := range []struct {
+		name, markdown, ending string
+	}{
+		{"deep list", strings.Repeat("- ", 14) + "a", "• - - a"},
+		{"crowded paragraph", strings.Repeat("*a* ", 20_000) + "*z*", "*a* *z*"},
+		{"many paragraphs", strings.Repeat("*a*\n\n", 20_000) + "*z*", "a\n\nz"},
+		{"long paragraph", strings.Repeat("word ", 50_000) + "*z*", "word z"},
+		{"long code", "```\n" + strings.Repeat("a[i] *= b_c | d\n", 20_000) + "```\n*z*", "d\n\nz"},
+	} {
+		if shown := channel.Parse(c.markdown).String(); !strings.HasSuffix(shown, c.ending) {
+			t.Errorf("%s ends in %q, want %q", c.name, shown[max(0, len(shown)-20):], c.ending)
+		}
+	}
+}
+
+func BenchmarkParseDegenerate(b *testing.B) {
+	for _, kilobytes := range []int{100, 1000} {
+		for name, markdown := range degenerate(kilobytes * 1000) {
+			b.Run(fmt.Sprintf("%dKB/%s", kilobytes, name), func(b *testing.B) {
+				for b.Loop() {
+					channel.Parse(markdown)
+				}
+			})
+		}
 	}
 }

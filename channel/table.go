@@ -20,7 +20,7 @@ func (r *reader) table(table *gfm.Table, kind Kind) {
 	for row := table.FirstChild(); row != nil; row = row.NextSibling() {
 		var cells []string
 		for cell := row.FirstChild(); cell != nil; cell = cell.NextSibling() {
-			content := strings.ReplaceAll(r.plain(cell), `\|`, "|") + r.surplus(cell)
+			content := r.plain(cell) + r.surplus(cell)
 			widths[len(cells)] = max(widths[len(cells)], utf8.RuneCountInString(content))
 			cells = append(cells, content)
 		}

@@ -36,24 +36,24 @@ func TestRender(t *testing.T) {
 func TestRenderBoundsItsWork(t *testing.T) {
 	repeat := strings.Repeat
 	for name, c := range map[string]struct {
-		source string
-		plain  bool
+		source, tag string
+		want        int
 	}{
-		"padded table":   {repeat("|a", 1500) + "\n" + repeat("|-", 1500) + "\n" + repeat("<\n", 1500), true},
-		"unclosed links": {repeat("[a]("+repeat("x", 150), 3000), true},
-		"deep list":      {repeat("- ", 6000) + "a" + repeat("\n", 6000), false},
-		"large table":    {"|a|b|c|\n|-|-|-|\n" + repeat("|**one**|two|three and four|\n", 1000), false},
-		"long answer":    {repeat("Some **bold** and `code`.\n\n", 10_000), false},
+		"padded table": {repeat("|a", 1500) + "\n" + repeat("|-", 1500) + "\n" + repeat("<\n", 1500), "<table>", 0},
+		"deep list":    {repeat("- ", 6000) + "a" + repeat("\n", 6000), "<ul>", 12},
+		"large table":  {"|a|b|c|\n|-|-|-|\n" + repeat("|**one**|two|three and four|\n", 1000), "<strong>", 1000},
+		"long answer":  {repeat("Some **bold** and `code`.\n\n", 10_000), "<code>", 10_000},
+		"task list":    {repeat("- [x] done\n", 1000), "<input ", 1000},
 	} {
 		got := render(c.source)
-		if strings.HasPrefix(got, `<p class="plain">`) != c.plain || strings.Count(got, "<ul>") > maxDepth || unsafeMarkup(got) != "" {
-			t.Errorf("%s gave %d bytes: %.200s", name, len(got), got)
+		if n := strings.Count(got, c.tag); n != c.want || unsafeMarkup(got) != "" {
+			t.Errorf("%s has %d of %s, want %d: %.200s", name, n, c.tag, c.want, got)
 		}
 	}
 }
 
 var safeTag = regexp.MustCompile(`(?i)</?(p|br ?/?|hr|h[1-6]|em|strong|del|code|pre|blockquote|[ou]l|li|table|thead|tbody|t[rhd]|a)>` +
-	`|<(p class="plain"|code class="language-[^"<>]*"|ol start="\d+"|t[hd] align="\w+"|input (checked="" )?disabled="" type="checkbox")>` +
+	`|<(code class="language-[^"<>]*"|ol start="\d+"|t[hd] align="\w+"|input (checked="" )?disabled="" type="checkbox")>` +
 	`|<a href="(https?://|mailto:)[^"<>]*" target="_blank" rel="noopener noreferrer nofollow">`)
 
 // unsafeMarkup returns what follows the first tag that is not known to be safe.
