@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"os"
-	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/errand/errand/model/internal/wire"
 )
 
 // Config says where a server is and what to send it.
@@ -60,9 +63,6 @@ func (c Config) resolve() (endpoint *url.URL, key string, err error) {
 	if key == "" && ambient != nil && address(ambient) == address(endpoint) {
 		key = strings.TrimSpace(os.Getenv("OPENAI_API_KEY"))
 	}
-	if strings.ContainsFunc(key, unicode.IsControl) {
-		return nil, "", errors.New("gateway: the API key has a line break or another control character in it")
-	}
 	return endpoint, key, nil
 }
 
@@ -87,44 +87,24 @@ func address(u *url.URL) string {
 	return u.Scheme + "://" + u.Host + strings.TrimSuffix(u.Path, route)
 }
 
-var headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
-
 func (c Config) header(key string) (http.Header, error) {
+	configured, err := wire.CleanHeaders(c.Headers)
+	if err = cmp.Or(wire.CheckKey(key), err); err != nil {
+		return nil, fmt.Errorf("gateway: %w", err)
+	}
 	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"errand"}}
 	if key != "" {
 		header.Set("Authorization", "Bearer "+key)
 	}
-	for name, values := range c.Headers {
-		if !headerName.MatchString(name) {
-			return nil, errors.New("gateway: Config.Headers has a name with a space, a colon or the like in it")
-		}
+	for name := range c.Headers { // one with no values is left out
 		header.Del(name)
-		for _, value := range values {
-			if value = strings.TrimSpace(value); strings.ContainsFunc(value, unicode.IsControl) {
-				return nil, fmt.Errorf("gateway: Config.Headers: %s has a control character in it", name)
-			}
-			header.Add(name, value)
-		}
 	}
+	maps.Copy(header, configured)
 	return header, nil
 }
 
-var credentialName = regexp.MustCompile(`(?i)key|token|secret|auth|sig|pass|cookie`)
-
-// credentials lists what an error must not repeat, should the server echo it.
-func credentials(endpoint *url.URL, header http.Header) []string {
+// secrets lists what an error must not repeat.
+func secrets(endpoint *url.URL, header http.Header, key string) []string {
 	password, _ := endpoint.User.Password()
-	found := []string{cmp.Or(password, endpoint.User.Username())}
-	for _, named := range []map[string][]string{header, endpoint.Query()} {
-		for name, values := range named {
-			if !credentialName.MatchString(name) {
-				continue
-			}
-			for _, value := range values {
-				value = value[strings.LastIndexByte(value, ' ')+1:] // less a scheme, such as Bearer
-				found = append(found, value, url.QueryEscape(value))
-			}
-		}
-	}
-	return found
+	return slices.Concat([]string{cmp.Or(password, endpoint.User.Username()), key}, wire.Credentials(header), wire.Credentials(endpoint.Query()))
 }

@@ -43,7 +43,7 @@ func New(cfg Config) (*Provider, error) {
 	return &Provider{
 		client:  wire.Client(cfg.HTTPClient, cfg.StallTimeout),
 		post:    &http.Request{Method: http.MethodPost, URL: endpoint, Header: header, Host: header.Get("Host")},
-		secrets: append(credentials(endpoint, header), key),
+		secrets: secrets(endpoint, header, key),
 		encoder: encoder,
 
 		ownClient: cfg.HTTPClient == nil,

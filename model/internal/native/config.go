@@ -10,7 +10,6 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/errand/errand/model/internal/wire"
 )
@@ -54,14 +53,14 @@ func (v Vendor) Resolve(cfg Config) (s Setup, err error) {
 	if s.APIKey, err = v.key(cfg.APIKey); err != nil {
 		return s, err
 	}
-	if s.Headers, err = cleanHeaders(cfg.Headers); err != nil {
+	if s.Headers, err = wire.CleanHeaders(cfg.Headers); err != nil {
 		return s, err
 	}
 	if s.Extra, err = v.extraFields(cfg.ExtraFields); err != nil {
 		return s, err
 	}
 	s.Client = wire.Client(cfg.HTTPClient, cfg.StallTimeout)
-	s.Secrets = append(credentials(s.Headers), s.APIKey)
+	s.Secrets = append(wire.Credentials(s.Headers), s.APIKey)
 	return s, nil
 }
 
@@ -88,13 +87,10 @@ func (v Vendor) baseURL(configured string) (string, error) {
 
 func (v Vendor) key(configured string) (string, error) {
 	key := setting(configured, v.KeyVariables...)
-	switch {
-	case key == "":
+	if key == "" {
 		return "", fmt.Errorf("no API key: set %s or Config.APIKey", v.KeyVariables[0])
-	case strings.ContainsFunc(key, unicode.IsControl):
-		return "", errors.New("the API key has a line break or another control character in it")
 	}
-	return key, nil
+	return key, wire.CheckKey(key)
 }
 
 // extraFields returns a copy in which every object is a [Fields].
