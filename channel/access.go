@@ -7,11 +7,15 @@ import (
 	"strings"
 )
 
+// Nobody, as the one entry of an Allow list, admits no user. The bot then only
+// tells each sender their id, which is how its owner learns theirs.
+const Nobody = "nobody"
+
 // Access says who may talk to a bot. It needs either Allow or Public, since
 // whoever talks to a bot spends its owner's money and can use its tools.
 type Access struct {
-	// Allow lists the platform's ids of the users who are answered. Case, spaces,
-	// blank entries and a "platform:" prefix are ignored.
+	// Allow lists the platform's ids of the users who are answered, or [Nobody].
+	// Case, spaces, blank entries and a "platform:" prefix are ignored.
 	Allow []string
 	// Public answers everybody.
 	Public bool
@@ -30,7 +34,7 @@ func (a Access) allowed(platform string) (map[string]bool, error) {
 		if id == "" {
 			continue
 		}
-		if a.CheckID != nil {
+		if a.CheckID != nil && id != Nobody {
 			if err := a.CheckID(id); err != nil {
 				return nil, fmt.Errorf("entry %d of Allow: %w", i+1, err)
 			}
@@ -41,7 +45,10 @@ func (a Access) allowed(platform string) (map[string]bool, error) {
 	case a.Public && len(ids) > 0:
 		return nil, errors.New("both Allow and Public are set: choose one")
 	case !a.Public && len(ids) == 0:
-		return nil, errors.New("nobody may talk to the bot: list user ids in Allow, or set Public to answer everybody")
+		return nil, errors.New(`say who may talk to the bot: list user ids in Allow (or "nobody", and write to the bot to learn yours), or set Public to answer everybody`)
+	case ids[Nobody] && len(ids) > 1:
+		return nil, errors.New(`both "nobody" and user ids are in Allow: choose one`)
 	}
+	delete(ids, Nobody)
 	return ids, nil
 }

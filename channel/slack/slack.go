@@ -37,7 +37,8 @@ type Config struct {
 	SigningSecret string
 
 	// Allow lists the member ids of the users who are answered, such as
-	// "U012AB3CD". Anybody else is told their id.
+	// "U012AB3CD". Anybody else is told their id, so start with [channel.Nobody]
+	// to learn yours.
 	Allow []string
 	// Public answers everybody, guests and people in shared channels too.
 	Public bool

@@ -19,6 +19,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"Token":                 {Token: secret, Public: true},
 		"or set Public":         {Token: token, Allow: []string{" "}},
 		"both Allow and Public": {Token: token, Allow: []string{"1"}, Public: true},
+		`both "nobody" and`:     {Token: token, Allow: []string{"1", " Nobody"}},
 		"entry 2 of Allow":      {Token: token, Allow: []string{"1", "@ann"}},
 		"WebhookURL":            {Token: token, Public: true, WebhookURL: "https://example.com/hook"},
 		"WebhookSecret":         {Token: token, Public: true, WebhookSecret: "a b"},

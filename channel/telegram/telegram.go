@@ -40,7 +40,7 @@ type Config struct {
 	Token string
 
 	// Allow lists the numeric ids of the users who are answered. Anybody else is
-	// told their id.
+	// told their id, so start with [channel.Nobody] to learn yours.
 	Allow []string
 	// Public answers everybody.
 	Public bool

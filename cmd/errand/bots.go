@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/channel"
 	"github.com/errand/errand/channel/slack"
 	"github.com/errand/errand/channel/telegram"
 )
@@ -22,7 +23,7 @@ type bot struct {
 
 func botsFromEnv() (bots []bot) {
 	if token := env("TELEGRAM_BOT_TOKEN"); token != "" {
-		allow, public, audience := allowed("Telegram", "TELEGRAM_ALLOW", "0")
+		allow, public, audience := allowed("Telegram", "TELEGRAM_ALLOW")
 		bots = append(bots, bot{
 			telegram.New(telegram.Config{
 				Token: token, Allow: allow, Public: public, WebhookURL: env("TELEGRAM_WEBHOOK_URL"), APIURL: env("TELEGRAM_API_URL"),
@@ -37,7 +38,7 @@ func botsFromEnv() (bots []bot) {
 	}
 	if cfg.BotToken+cfg.AppToken+cfg.SigningSecret != "" {
 		var audience string
-		cfg.Allow, cfg.Public, audience = allowed("Slack", "SLACK_ALLOW", "U00000000")
+		cfg.Allow, cfg.Public, audience = allowed("Slack", "SLACK_ALLOW")
 		bots = append(bots, bot{
 			slack.New(cfg),
 			audience,
@@ -48,13 +49,12 @@ func botsFromEnv() (bots []bot) {
 	return bots
 }
 
-// allowed reads an allow list. A channel refuses an empty one, but a new bot's
-// owner must ask it for their id, so nobody, an id that no user has, stands in.
-func allowed(service, variable, nobody string) (ids []string, public bool, audience string) {
+// allowed reads an allow list. An empty one admits nobody.
+func allowed(service, variable string) (ids []string, public bool, audience string) {
 	ids = strings.FieldsFunc(env(variable), func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
 	switch {
-	case len(ids) == 0:
-		return []string{nobody}, false, fmt.Sprintf("%s answers nobody yet: write to the bot to learn your id, and put that in %s.", service, variable)
+	case len(ids) == 0, slices.EqualFunc(ids, []string{channel.Nobody}, strings.EqualFold):
+		return []string{channel.Nobody}, false, fmt.Sprintf("%s answers nobody yet: write to the bot to learn your id, and put that in %s.", service, variable)
 	case slices.EqualFunc(ids, []string{"everybody"}, strings.EqualFold):
 		return nil, true, service + " is public: it answers everybody, at your cost."
 	}

@@ -1,5 +1,6 @@
 // Telegram is an assistant with memory, files and reminders. It needs a model's
 // key, TELEGRAM_BOT_TOKEN, and user ids in TELEGRAM_ALLOW, with commas between.
+// With TELEGRAM_ALLOW=nobody, it only tells you your id.
 package main
 
 import (
