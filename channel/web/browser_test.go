@@ -99,6 +99,25 @@ func TestPageReloadsInMidStreamAndStops(t *testing.T) {
 	b.Wait(`progress.hidden && document.getElementById("stop").hidden`)
 }
 
+func TestPageShowsASilentTurnAndClearsOnErasure(t *testing.T) {
+	b := openTab(t, errand.Config{Provider: errandtest.Script(make(dictation).answer)})
+	const busy = `progress.checkVisibility() && document.getElementById("stop").checkVisibility()`
+	b.write("Think this over")
+	b.Wait(busy)
+	b.post("Still thinking")
+	b.WaitText("#log", "Still thinking")
+	b.is(busy)
+	b.Reload()
+	b.Wait(busy)
+	b.Screenshot("web-busy")
+
+	must(t, b.agent.Erase(t.Context(), chatOf("ann")))
+	b.Wait(`welcome.checkVisibility() && progress.hidden && !/Think|thinking/.test(document.body.textContent)`)
+	b.Screenshot("web-erased")
+	b.post("Afresh")
+	b.WaitText("#log", "Afresh")
+}
+
 func TestPageLosesNothingToABadConnection(t *testing.T) {
 	b := openTab(t, errand.Config{})
 	var attempts atomic.Int32

@@ -10,7 +10,11 @@ import (
 	"github.com/errand/errand"
 )
 
-const pageSize = 50
+const (
+	pageSize = 50
+	// beforeAll is the cursor at a feed's start.
+	beforeAll = 1
+)
 
 // A message is a feed's item, as the API gives it.
 type message struct {
@@ -70,7 +74,7 @@ func cursor(name, text string) (int64, error) {
 	if err != nil || seq < 0 {
 		return 0, refuse(http.StatusBadRequest, "The cursor %s must be the seq of a message, or 0.", name)
 	}
-	return max(seq, 1), nil
+	return max(seq, beforeAll), nil
 }
 
 func (s *server) messages(ctx context.Context, chat errand.Chat, items []errand.FeedItem) (messages []message, err error) {

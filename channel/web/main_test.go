@@ -33,7 +33,7 @@ type (
 		ID, From, Text, HTML string
 		Files                []file
 		Approval             *approval
-		Scheduled            bool
+		Scheduled, Busy      bool
 	}
 	file struct {
 		Name, Type, URL string

@@ -5,65 +5,22 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/errand/errand"
 )
 
 const (
-	// heartbeat keeps proxies from closing an idle stream, and is when the feed
+	// heartbeat keeps proxies from closing an idle stream, and is when the chat
 	// is read in case news from another node was lost.
 	heartbeat = 25 * time.Second
+	// recheck is how often a busy chat is read, since a turn can end with no news.
+	recheck = 2 * time.Second
 	// patience is how long a client may take over one batch of events.
 	patience = 30 * time.Second
 	// lifetime has a client connect again, so that Config.User is asked again.
 	lifetime = 10 * time.Minute
 )
-
-// A mailbox holds the news that a stream has yet to send. Newer news replaces
-// older, so a slow client costs no memory and holds up nobody.
-type mailbox struct {
-	wake chan struct{}
-
-	mu       sync.Mutex
-	stored   bool            // the feed has new items
-	progress errand.FeedNews // since the last of them
-}
-
-func (m *mailbox) hear(news errand.FeedNews) {
-	m.mu.Lock()
-	switch {
-	case news.Partial != nil:
-		m.progress.Partial = news.Partial
-	case news.Typing:
-		m.progress.Typing = true
-	default:
-		m.stored, m.progress = true, errand.FeedNews{}
-	}
-	m.mu.Unlock()
-	select {
-	case m.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (m *mailbox) takeStored() (stored bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	stored, m.stored = m.stored, false
-	return stored
-}
-
-// takeProgress gives nothing while there are items to send first.
-func (m *mailbox) takeProgress() (progress errand.FeedNews) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if !m.stored {
-		progress, m.progress = m.progress, progress
-	}
-	return progress
-}
 
 // A stream is one client's server-sent events.
 type stream struct {
@@ -71,7 +28,16 @@ type stream struct {
 	w      http.ResponseWriter
 	chat   errand.Chat
 	cursor int64 // the seq of the last message sent; 0 starts with the latest
+	busy   bool  // as last read
 	news   mailbox
+}
+
+// An update is what a stream has read of its chat.
+type update struct {
+	erased   bool // the messages that the client has are gone
+	messages []message
+	newBusy  bool // the client has yet to hear the stream's busy
+	ping     bool
 }
 
 // A partial is an answer so far. Its ID is that of the message that ends it.
@@ -97,6 +63,7 @@ func (s *server) events(w http.ResponseWriter, r *http.Request, chat errand.Chat
 	if err != nil {
 		return err
 	}
+	first.newBusy, first.ping = true, true
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no")
 	if r.Method != http.MethodHead {
@@ -107,57 +74,85 @@ func (s *server) events(w http.ResponseWriter, r *http.Request, chat errand.Chat
 	return nil
 }
 
-// follow sends messages, and all that comes after them. Only the store's failure is an error.
-func (st *stream) follow(ctx context.Context, messages []message) (err error) {
+// follow sends an update, and all that comes after it. Only the store's failure is an error.
+func (st *stream) follow(ctx context.Context, next update) (err error) {
 	beat := time.NewTicker(heartbeat)
 	defer beat.Stop()
-	for ping := true; err == nil && st.send(ctx, messages, ping); {
-		messages, ping = nil, false
+	for err == nil && st.send(ctx, next) {
+		var again <-chan time.Time
+		if st.busy {
+			again = time.After(recheck)
+		}
+		stale, ping := !st.busy, false // any news of an idle chat may be a turn's start
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-st.news.wake:
+		case <-again:
+			stale = true
 		case <-beat.C:
-			ping = true
+			stale, ping = true, true
 		}
-		if st.news.takeStored() || ping {
-			messages, err = st.read(ctx)
+		if next = (update{}); st.news.takeChanged() || stale {
+			next, err = st.read(ctx)
 		}
+		next.ping = ping
 	}
 	return err
 }
 
 // read returns the next page of messages, and moves the cursor past them.
-func (st *stream) read(ctx context.Context) ([]message, error) {
-	items, err := st.agent.ReadFeed(ctx, st.chat, errand.FeedQuery{After: st.cursor, Limit: pageSize})
+func (st *stream) read(ctx context.Context) (u update, err error) {
+	busy, err := st.agent.Busy(ctx, st.chat) // first, so that a turn never ends ahead of its answer
 	if err != nil {
-		return nil, err
+		return u, err
 	}
-	if st.cursor = max(st.cursor, 1); len(items) > 0 {
-		st.cursor = items[len(items)-1].Seq
+	u.newBusy, st.busy = busy != st.busy, busy
+
+	// The last message sent is read again. Its absence shows an erasure, even
+	// one whose news was lost or came while the client was away.
+	query, hasSent := errand.FeedQuery{After: st.cursor, Limit: pageSize}, st.cursor > beforeAll
+	if hasSent {
+		query.After--
+	}
+	items, err := st.agent.ReadFeed(ctx, st.chat, query)
+	if err != nil {
+		return u, err
 	}
 	if len(items) == pageSize {
 		st.news.hear(errand.FeedNews{})
 	}
-	return st.messages(ctx, st.chat, items)
+	if len(items) > 0 && items[0].Seq == st.cursor {
+		items = items[1:]
+	} else {
+		u.erased, st.cursor = hasSent, beforeAll
+	}
+	if len(items) > 0 {
+		st.cursor = items[len(items)-1].Seq
+	}
+	u.messages, err = st.messages(ctx, st.chat, items)
+	return u, err
 }
 
-// send writes messages and then the turn's progress, and reports whether the client took them.
-func (st *stream) send(ctx context.Context, messages []message, ping bool) bool {
+// send writes an update and then the answer so far, and reports whether the client took them.
+func (st *stream) send(ctx context.Context, u update) bool {
 	control := http.NewResponseController(st.w)
 	defer limitWrites(ctx, control)()
-	for _, m := range messages {
+	if u.erased {
+		fmt.Fprintln(st.w, "id: 0")
+		writeEvent(st.w, "erased", struct{}{})
+	}
+	for _, m := range u.messages {
 		fmt.Fprintf(st.w, "id: %d\n", m.Seq)
 		writeEvent(st.w, "message", m)
 	}
-	progress := st.news.takeProgress()
-	if progress.Typing {
-		writeEvent(st.w, "typing", struct{}{})
+	if u.newBusy {
+		writeEvent(st.w, "busy", map[string]bool{"busy": st.busy})
 	}
-	if p := progress.Partial; p != nil {
+	if p := st.news.takePartial(); p != nil && st.busy {
 		writeEvent(st.w, "partial", partial{p.Key, p.Text, render(p.Text)})
 	}
-	if ping {
+	if u.ping {
 		writeEvent(st.w, "ping", struct{}{})
 	}
 	return control.Flush() == nil

@@ -17,20 +17,23 @@ import (
 // followsATurn has a message sent to one site, and its turn watched on another.
 func followsATurn(t *testing.T, words dictation, sender, watcher site) {
 	events := watcher.listen("")
+	equal(t, events.next("busy").Busy, false)
 	sender.say("hi")
 	equal(t, events.next("message").Text, "hi")
-	events.next("typing")
+	equal(t, events.next("busy").Busy, true)
 	words <- "*One*"
 	partial := events.next("partial")
 	equal(t, partial.HTML, "<p><em>One</em></p>\n")
 
 	late := watcher.listen("")
+	equal(t, late.next("busy").Busy, true)
 	words <- " two"
 	equal(t, late.next("partial").Text, "*One* two")
 	close(words)
 	for _, s := range []stream{events, late} {
 		answer := s.answer()
 		equal(t, answer.ID+answer.Text, partial.ID+"*One* two")
+		equal(t, s.next("busy").Busy, false)
 	}
 }
 
@@ -71,6 +74,35 @@ func TestAStreamResumesFromItsCursor(t *testing.T) {
 	equal(t, erased.Seq > last.Seq+1, true)
 }
 
+func TestAStreamTellsOfErasure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := startInMemory(t, errand.Config{})
+		s.post("private")
+		began, open := time.Now(), s.listen("")
+		seen := fmt.Sprint("?after=", open.answer().Seq)
+		must(t, s.agent.Erase(t.Context(), chatOf("ann")))
+		open.next("erased")
+		s.listen(seen).next("erased") // for a client that was away
+		equal(t, time.Since(began), 0)
+		s.post("afresh")
+		equal(t, open.answer().Text, "afresh")
+		equal(t, open.rest()["erased"], 0)
+	})
+}
+
+func TestAStreamNoticesATurnThatEndsInSilence(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := startInMemory(t, errand.Config{Provider: errandtest.Script(make(dictation).answer)})
+		s.say("hi")
+		began, events := time.Now(), s.listen("")
+		equal(t, events.next("busy").Busy, true)
+		_, err := s.agent.Commands().Stop(t.Context(), chatOf("ann"))
+		must(t, err)
+		equal(t, events.next("busy").Busy, false)
+		equal(t, time.Since(began) <= 2*time.Second, true)
+	})
+}
+
 func TestAnIdleStreamOutlivesTheServersTimeouts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := startInMemory(t, errand.Config{})
@@ -81,7 +113,7 @@ func TestAnIdleStreamOutlivesTheServersTimeouts(t *testing.T) {
 		equal(t, fmt.Sprint(reminder.Text, reminder.Scheduled), "echo stretchtrue")
 		counts := events.rest()
 		equal(t, time.Since(began), 10*time.Minute)
-		equal(t, len(counts) == 1 && counts["ping"] >= 21 && counts["ping"] <= 22, true)
+		equal(t, counts["message"]+counts["erased"] == 0 && counts["ping"] >= 21 && counts["ping"] <= 22, true)
 	})
 }
 

@@ -52,7 +52,8 @@ function listen() {
     };
     const handlers = {
       message: log.add,
-      typing: progress.typing,
+      erased: log.clear,
+      busy: progress.show,
       partial: progress.partial,
       ping: () => (unattended() ? end() : report(null)),
     };

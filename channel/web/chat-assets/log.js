@@ -21,8 +21,6 @@ export function begin({ messages, more }) {
   $("earlier").hidden = !more;
   document.body.classList.add("loaded");
   progress.resume(messages);
-  const latest = messages.at(-1);
-  if (latest?.from === "user" && Date.now() - new Date(latest.at) < 300_000) progress.typing();
 }
 
 /** Shows a new message. */
@@ -30,19 +28,26 @@ export function add(message) {
   const element = append(message);
   if (!element) return;
   approval.refresh();
-  if (message.from === "user") return progress.typing();
-  if (message.text && !message.scheduled) progress.end(message.id);
+  if (message.from === "user") return;
+  if (message.text) progress.dropDraft(message.id);
   $("announcer").textContent = element.querySelector(".prose, .files")?.textContent;
   if (document.hidden) document.title = `(${++unread}) ${title}`;
 }
 
+/** Forgets the messages, which have been erased. */
+export function clear() {
+  log.replaceChildren();
+  $("announcer").replaceChildren();
+  progress.dropDraft();
+  $("earlier").hidden = true;
+  first = last = 0;
+  markRead();
+}
+
 function append(message) {
   if (message.seq <= last) return null;
-  if (message.seq !== last + 1) {
-    log.replaceChildren(); // what came before has been erased
-    first = message.seq;
-    $("earlier").hidden = true;
-  }
+  if (last && message.seq !== last + 1) clear();
+  first ||= message.seq;
   last = message.seq;
   const element = draw(message);
   if (message.from === "user") [...$("pending").children].find((e) => e.dataset.id === message.id)?.remove();
@@ -83,7 +88,9 @@ async function showEarlier() {
 $("earlier").onclick = () => showEarlier().catch((error) => complain(error.message));
 new IntersectionObserver((seen) => seen.at(-1).isIntersecting && $("earlier").click()).observe($("earlier"));
 
-addEventListener("visibilitychange", () => {
+function markRead() {
   unread = 0;
   document.title = title;
-});
+}
+
+addEventListener("visibilitychange", markRead);

@@ -4,17 +4,19 @@ import { request } from "./api.js";
 import { $, complain, remembered } from "./dom.js";
 import { prose } from "./prose.js";
 
-const quiet = 10_000; // a running turn says that it is typing every four seconds
+const reload = 10_000; // a partial that is older was not saved by a reload
 const draft = $("progress").querySelector(".prose");
 const ended = new Set(); // a partial can be overtaken by its answer, or by a stop
 const saved = remembered("partial", {});
 let current = {};
-let timer;
 
-export function typing() {
-  $("progress").hidden = $("stop").hidden = false;
-  clearTimeout(timer);
-  timer = setTimeout(end, quiet);
+/** Shows or hides the turn, as the server says. */
+export function show({ busy }) {
+  if (!busy) {
+    dropDraft();
+    if (document.activeElement === $("stop")) $("text").focus();
+  }
+  $("progress").hidden = $("stop").hidden = !busy;
 }
 
 export function partial({ id, html }) {
@@ -26,25 +28,21 @@ export function partial({ id, html }) {
   const from = kept < 0 ? blocks.length : kept;
   while (draft.children.length > from) draft.lastChild.remove();
   draft.append(...blocks.slice(from));
-  typing();
 }
 
 /** Shows again the answer that was being written before a reload. The server keeps no partials. */
 export function resume(history) {
   for (const { id } of history) ended.add(id);
   const { id, html, at } = saved.get();
-  if (id && Date.now() - at < quiet) partial({ id, html });
+  if (id && Date.now() - at < reload) partial({ id, html });
   addEventListener("pagehide", () => saved.set({ ...current, at: Date.now() }));
 }
 
-/** Clears the progress. It comes back with the next news, unless that is of the answer with this id. */
-export function end(id) {
+/** Clears the answer so far. It comes back with the next partial, unless that has this id. */
+export function dropDraft(id) {
   ended.add(id);
-  clearTimeout(timer);
   current = {};
   draft.replaceChildren();
-  if (document.activeElement === $("stop")) $("text").focus();
-  $("progress").hidden = $("stop").hidden = true;
 }
 
 export async function stop() {
@@ -52,7 +50,7 @@ export async function stop() {
   const { id } = current;
   try {
     await request("POST", "stop");
-    end(id);
+    dropDraft(id);
   } catch (error) {
     complain(`The answer was not stopped. ${error.message}`);
   }

@@ -13,8 +13,6 @@ import (
 	"time"
 
 	"github.com/errand/errand"
-	"github.com/errand/errand/internal/chat"
-	"github.com/errand/errand/internal/engine"
 )
 
 const shownKey = "errand/terminal/shown"
@@ -106,9 +104,9 @@ func (s *Session) awaitReminders(ctx context.Context) error {
 		for {
 			// A task moves to the inbox in one commit, so this order misses none.
 			tasks, err := s.agent.Tasks().List(ctx, s.chat)
-			running, inboxErr := engine.Of(s.agent).Inbox.RunningIn(ctx, chat.Address(s.chat).Conversation())
+			busy, busyErr := s.agent.Busy(ctx, s.chat)
 			due := slices.ContainsFunc(tasks, func(t errand.Task) bool { return t.Chat == s.chat && !t.Paused && t.Next.Before(now) })
-			if err = cmp.Or(err, inboxErr); err != nil || !due && running == nil {
+			if err = cmp.Or(err, busyErr); err != nil || !due && !busy {
 				return "", err
 			}
 			time.Sleep(20 * time.Millisecond)
