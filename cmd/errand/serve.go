@@ -111,7 +111,7 @@ func (s *setup) configureServing(access *access, bots []bot) {
 	s.Streaming = errand.Streaming{Enabled: true, Throttle: 100 * time.Millisecond, MinCharsDelta: 8, MaxPartialLength: 16 << 10}
 	s.Hooks.OnRunError = func(_ context.Context, hc *errand.HookContext, failure *errand.RunError) error {
 		if failure.Reason != errand.ReasonStopped {
-			s.Logger.Error("a turn failed", "platform", hc.Platform, "reason", failure.Reason, "error", failure.Detail)
+			s.Logger.Error("a turn failed", "platform", hc.Platform, "reason", failure.Reason, "error", terminal.Cause(failure))
 		}
 		return nil
 	}

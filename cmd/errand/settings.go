@@ -86,7 +86,7 @@ func (f *agentFlags) setup(log io.Writer) (s setup, err error) {
 		s.Provider = demo.Model{}
 		return s, nil
 	}
-	s.Provider, s.Compression.Enabled = advised{provider, s.Logger}, true
+	s.Provider, s.Compression.Enabled = provider, true
 	return s, err
 }
 

@@ -75,7 +75,7 @@ func (s *Session) answer(ctx context.Context, q question) error {
 	case refused:
 		s.fail("Not sent: " + err.Error())
 	case failed && failure.Reason != errand.ReasonStopped:
-		s.fail("No answer: " + cmp.Or(failure.Detail, failure.Notice))
+		s.fail("No answer: " + Cause(failure))
 	case err != nil:
 		s.failed = true
 		s.screen.note(yellow, "Stopped.")
