@@ -17,18 +17,27 @@ import (
 // A bot is a channel that the environment sets up.
 type bot struct {
 	errand.Channel
-	audience  string            // whom it answers, in words
+	audience
 	variables *strings.Replacer // from the fields of its Config to their variables
 }
 
+// An audience is whom a bot answers.
+type audience struct {
+	allow   []string
+	public  bool
+	inWords string
+}
+
+func (a audience) admitsAnyone() bool { return !slices.Equal(a.allow, []string{channel.Nobody}) }
+
 func botsFromEnv() (bots []bot) {
 	if token := env("TELEGRAM_BOT_TOKEN"); token != "" {
-		allow, public, audience := allowed("Telegram", "TELEGRAM_ALLOW")
+		who := audienceOf("Telegram", "TELEGRAM_ALLOW")
 		bots = append(bots, bot{
 			telegram.New(telegram.Config{
-				Token: token, Allow: allow, Public: public, WebhookURL: env("TELEGRAM_WEBHOOK_URL"), APIURL: env("TELEGRAM_API_URL"),
+				Token: token, Allow: who.allow, Public: who.public, WebhookURL: env("TELEGRAM_WEBHOOK_URL"), APIURL: env("TELEGRAM_API_URL"),
 			}),
-			audience,
+			who,
 			strings.NewReplacer("set Token", "set TELEGRAM_BOT_TOKEN", "Allow", "TELEGRAM_ALLOW",
 				"WebhookURL", "TELEGRAM_WEBHOOK_URL", "APIURL", "TELEGRAM_API_URL"),
 		})
@@ -37,11 +46,11 @@ func botsFromEnv() (bots []bot) {
 		BotToken: env("SLACK_BOT_TOKEN"), AppToken: env("SLACK_APP_TOKEN"), SigningSecret: env("SLACK_SIGNING_SECRET"), APIURL: env("SLACK_API_URL"),
 	}
 	if cfg.BotToken+cfg.AppToken+cfg.SigningSecret != "" {
-		var audience string
-		cfg.Allow, cfg.Public, audience = allowed("Slack", "SLACK_ALLOW")
+		who := audienceOf("Slack", "SLACK_ALLOW")
+		cfg.Allow, cfg.Public = who.allow, who.public
 		bots = append(bots, bot{
 			slack.New(cfg),
-			audience,
+			who,
 			strings.NewReplacer("BotToken", "SLACK_BOT_TOKEN", "AppToken", "SLACK_APP_TOKEN", "SigningSecret", "SLACK_SIGNING_SECRET",
 				"Allow", "SLACK_ALLOW", "APIURL", "SLACK_API_URL"),
 		})
@@ -49,16 +58,19 @@ func botsFromEnv() (bots []bot) {
 	return bots
 }
 
-// allowed reads an allow list. An empty one admits nobody.
-func allowed(service, variable string) (ids []string, public bool, audience string) {
-	ids = strings.FieldsFunc(env(variable), func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
-	switch {
-	case len(ids) == 0, slices.EqualFunc(ids, []string{channel.Nobody}, strings.EqualFold):
-		return []string{channel.Nobody}, false, fmt.Sprintf("%s answers nobody yet: write to the bot to learn your id, and put that in %s.", service, variable)
-	case slices.EqualFunc(ids, []string{"everybody"}, strings.EqualFold):
-		return nil, true, service + " is public: it answers everybody, at your cost."
+// audienceOf reads an allow list. An empty one admits nobody.
+func audienceOf(service, variable string) audience {
+	ids := strings.FieldsFunc(strings.ToLower(env(variable)), func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+	switch strings.Join(ids, ",") {
+	case "", channel.Nobody:
+		return audience{
+			allow:   []string{channel.Nobody},
+			inWords: fmt.Sprintf("%s answers nobody yet: write to the bot to learn your id, and put that in %s.", service, variable),
+		}
+	case "everybody":
+		return audience{public: true, inWords: service + " is public: it answers everybody, at your cost."}
 	}
-	return ids, false, fmt.Sprintf("%s answers only the ids in %s.", service, variable)
+	return audience{allow: ids, inWords: fmt.Sprintf("%s answers only the ids in %s.", service, variable)}
 }
 
 // A botError is a mistake in a bot's variables.

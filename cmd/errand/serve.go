@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strconv"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/errand/errand/cmd/errand/internal/demo"
 	"github.com/errand/errand/cmd/errand/internal/terminal"
 	"github.com/errand/errand/console"
+	"github.com/errand/errand/model/fromenv"
 )
 
 const aboutServe = `Serve web chat and the operator's console, behind a token in the address that it prints.
@@ -64,6 +66,10 @@ func serve(flags *serveFlags) (err error) {
 	if err != nil {
 		return err
 	}
+	bots := botsFromEnv()
+	if s.demo && slices.ContainsFunc(bots, bot.admitsAnyone) {
+		return fmt.Errorf("%w; the demo model does not answer a bot's users", fromenv.ErrNotConfigured)
+	}
 	// To net.Listen, an empty address is every interface.
 	listener, err := net.Listen("tcp", cmp.Or(flags.addr, defaultAddr))
 	if err != nil {
@@ -72,7 +78,6 @@ func serve(flags *serveFlags) (err error) {
 	defer listener.Close()
 
 	var access access // gets its token from the store, before any request is served
-	bots := botsFromEnv()
 	s.configureServing(&access, bots)
 	agent, err := errand.New(s.Config)
 	if err != nil {
@@ -89,7 +94,7 @@ func serve(flags *serveFlags) (err error) {
 
 	s.describe(os.Stdout)
 	for _, b := range bots {
-		fmt.Println(b.audience)
+		fmt.Println(b.inWords)
 	}
 	announce(listener.Addr().(*net.TCPAddr), &access)
 	return serveUntil(ctx, newServer(handler, s.Logger), listener, agent)

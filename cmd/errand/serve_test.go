@@ -18,6 +18,13 @@ import (
 	"github.com/errand/errand/internal/testdb"
 )
 
+// withModel starts a model server, and returns the variable that names it.
+func withModel(t *testing.T) string {
+	_, url, stop := startGateway()
+	t.Cleanup(stop)
+	return "OPENAI_BASE_URL=" + url
+}
+
 func TestTokenGuardsEverything(t *testing.T) {
 	t.Parallel()
 	s, v := startServer(t, t.TempDir(), nil), newVisitor(t)
@@ -79,21 +86,19 @@ func TestCookieOutlastsRestartsButNotItsToken(t *testing.T) {
 
 func TestReplicasShareTokenAndChat(t *testing.T) {
 	t.Parallel()
-	environment := []string{"ERRAND_SCHEMA=" + testdb.Postgres(t).Schema, "DATABASE_URL=" + os.Getenv(testdb.Variable)}
+	environment := []string{withModel(t), "ERRAND_SCHEMA=" + testdb.Postgres(t).Schema, "DATABASE_URL=" + os.Getenv(testdb.Variable)}
 	one, other, v := startServer(t, t.TempDir(), environment), startServer(t, t.TempDir(), environment), newVisitor(t)
 	v.want(http.StatusOK, one.url, "")
 	events := v.want(http.StatusOK, other.base+"/api/events", "")
 	v.want(http.StatusAccepted, one.base+"/api/messages", `{"id": "1", "text": "my name is Ada"}`)
-	readUntil(t, events.Body, "after a restart too")
+	readUntil(t, events.Body, "[my name is Ada]")
 	one.stop()
 	other.stop()
 }
 
 func TestOperatorSeesWhyATurnFailed(t *testing.T) {
 	t.Parallel()
-	_, url, stop := startGateway()
-	defer stop()
-	s, v := startServer(t, t.TempDir(), []string{"OPENAI_BASE_URL=" + url}), newVisitor(t)
+	s, v := startServer(t, t.TempDir(), []string{withModel(t)}), newVisitor(t)
 	v.want(http.StatusOK, s.url, "")
 	v.want(http.StatusAccepted, s.base+"/api/messages", `{"id": "1", "text": "fail 404"}`)
 	if log := readUntil(t, s.output, "a turn failed"); !strings.Contains(log, "The server's own words; check --model") {
@@ -104,9 +109,10 @@ func TestOperatorSeesWhyATurnFailed(t *testing.T) {
 func TestTelegramAnswersWhomItIsTold(t *testing.T) {
 	for allow, want := range map[string]string{
 		"":           "This bot is private",
+		"Nobody":     "This bot is private",
 		"7":          "This bot is private",
-		"7, 42":      "I am a demo model",
-		" Everybody": "I am a demo model",
+		"7, 42":      "[hi]",
+		" Everybody": "[hi]",
 	} {
 		t.Run(allow, func(t *testing.T) {
 			t.Parallel()
@@ -130,7 +136,7 @@ func TestTelegramAnswersWhomItIsTold(t *testing.T) {
 			})
 			standIn := httptest.NewServer(api)
 			t.Cleanup(standIn.Close)
-			s := startServer(t, t.TempDir(), []string{"TELEGRAM_API_URL=" + standIn.URL, "TELEGRAM_BOT_TOKEN=1:abc", "TELEGRAM_ALLOW=" + allow})
+			s := startServer(t, t.TempDir(), []string{withModel(t), "TELEGRAM_API_URL=" + standIn.URL, "TELEGRAM_BOT_TOKEN=1:abc", "TELEGRAM_ALLOW=" + allow})
 			if got := <-sent; !strings.Contains(got, want) {
 				t.Errorf("the user was told %q, want %q", got, want)
 			}
