@@ -72,7 +72,7 @@ func (s *Set) Remove(name string) bool {
 
 // Parse returns the command that text is a use of, or nil.
 func (s *Set) Parse(text string) (c *Command, args string) {
-	name, ok := strings.CutPrefix(strings.TrimSpace(text), "/")
+	name, ok := strings.CutPrefix(strings.TrimLeftFunc(text, invisible), "/")
 	if !ok {
 		return nil, ""
 	}
@@ -87,6 +87,9 @@ func (s *Set) Parse(text string) (c *Command, args string) {
 	}
 	return nil, ""
 }
+
+// invisible covers a BOM, and the marks that right-to-left keyboards add.
+func invisible(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) }
 
 // Run runs a command if its sender may use it.
 func (s *Set) Run(ctx context.Context, c *Command, r *Request) (string, error) {

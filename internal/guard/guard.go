@@ -30,7 +30,10 @@ func Call(f func() error) (err error) {
 			err = &Panic{value, string(debug.Stack())}
 		}
 	}()
-	return f()
+	if err = f(); err != nil {
+		_ = err.Error() // a nil pointer that passes for an error must panic here, not in the caller
+	}
+	return err
 }
 
 // Await is Call on another goroutine, which it abandons when ctx ends.

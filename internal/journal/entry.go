@@ -50,7 +50,8 @@ type Entry struct {
 	IsError  bool   `json:"error,omitzero"`
 	Approval string `json:"approval,omitempty"` // the code that a Result waits for
 
-	// Withdraws marks a Notice whose turn's Input the model is not shown again.
+	// Withdraws marks a Notice after which the model is not shown again what it
+	// left unanswered: the turn's Input, or the last step's results.
 	Withdraws bool `json:"withdraws,omitzero"`
 
 	Failure string      `json:"failure,omitempty"` // why a Notice was given; for operators only

@@ -68,9 +68,6 @@ func (s *Step) Open() []int {
 	return open
 }
 
-// Approved reports whether the step runs a call that a person approved.
-func (s *Step) Approved() bool { return s.decision != nil }
-
 // An Action is what a turn does next.
 type Action int
 

@@ -66,16 +66,23 @@ func (l *Log) unfile(e *Entry) {
 	}
 }
 
-// withdraw puts a note in the place of the last message, which is a user's.
+// withdraw puts a note in the place of each message since the model's last answer.
 func (l *Log) withdraw() {
-	last := len(l.Messages) - 1
-	if last < 0 {
-		return
+	count, note := 1, "[A message that was not answered has been left out.]"
+	if step := l.Turn.Step; step != nil {
+		count, note = len(step.Results), "[The result has been left out. The call may have taken effect, so do not repeat it unasked.]"
+		if step.decision != nil {
+			note = step.decision.Header + "\n" + note
+		}
 	}
-	o := l.origins[last]
-	l.Messages, l.origins = l.Messages[:last], l.origins[:last]
-	l.size, l.attached = l.size-o.size, l.attached-len(o.files)
-	l.add(o.seq, model.Message{Role: model.RoleUser, Text: "[A message that was not answered has been left out.]"}, nil)
+	kept := max(len(l.Messages)-count, 0)
+	messages, origins := slices.Clone(l.Messages[kept:]), slices.Clone(l.origins[kept:])
+	l.Messages, l.origins = l.Messages[:kept], l.origins[:kept]
+	for i, m := range messages {
+		l.size, l.attached = l.size-origins[i].size, l.attached-len(origins[i].files)
+		m.Text = note
+		l.add(origins[i].seq, m, nil)
+	}
 }
 
 // HasFiles reports whether any message has attachments.

@@ -33,10 +33,14 @@ func (c *Claim) Begin() *store.Write {
 	return w
 }
 
-// Fence makes a write that the worker does not commit itself depend on the claim too.
-func (c *Claim) Fence(w *store.Write) {
-	w.Workspace = c.workspace
-	w.Require(ErrLost, `UPDATE errand.lanes SET mark = mark WHERE key = $1 AND token = $2`, c.Key, c.token)
+// Fence returns a function that makes a write, which the worker does not commit
+// itself, fail with ErrLost once the claim is lost or item is finished.
+func (c *Claim) Fence(item *Item) func(*store.Write) {
+	seq := item.Seq
+	return func(w *store.Write) {
+		w.Require(ErrLost, `UPDATE errand.lanes SET mark = mark WHERE key = $1 AND token = $2
+			AND EXISTS (SELECT 1 FROM errand.items WHERE lane = $1 AND seq = $3)`, c.Key, c.token, seq)
+	}
 }
 
 // Commit commits a write from Begin exactly once. It waits out a store that is

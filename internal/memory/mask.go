@@ -2,9 +2,10 @@ package memory
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/errand/errand/internal/codec"
 	"github.com/errand/errand/internal/store"
@@ -22,10 +23,11 @@ func Masker(ctx context.Context, s *store.Store, workspace string, calls []model
 		return nil, err
 	}
 	for _, call := range calls {
-		var in setArgs
-		if call.Name == setTool && json.Unmarshal([]byte(call.Arguments), &in) == nil && in.Secret != nil && *in.Secret {
-			secrets = append(secrets, in.Value)
+		secret, err := secretIn(ctx, s, workspace, call)
+		if err != nil {
+			return nil, err
 		}
+		secrets = append(secrets, secret)
 	}
 	var forms []string
 	for _, secret := range secrets {
@@ -46,6 +48,27 @@ func Masker(ctx context.Context, s *store.Store, workspace string, calls []model
 		}
 		return replacer.Replace(codec.Unescaped(text))
 	}, nil
+}
+
+// secretIn returns the value that a call means to keep secret, or "". It reads
+// arguments of the wrong type too, since a call that is refused is still shown.
+func secretIn(ctx context.Context, s *store.Store, workspace string, call model.Call) (string, error) {
+	if call.Name != setTool {
+		return "", nil
+	}
+	in := gjson.Parse(call.Arguments)
+	flag := in.Get("secret")
+	secret := flag.Bool()
+	if flag.Type == gjson.Null {
+		var err error
+		if secret, err = isSecret(ctx, s, workspace, in.Get("key").String()); err != nil {
+			return "", err
+		}
+	}
+	if !secret {
+		return "", nil
+	}
+	return in.Get("value").String(), nil
 }
 
 // escaped is how text stands within a JSON string.

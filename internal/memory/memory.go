@@ -38,6 +38,12 @@ func List(ctx context.Context, s *store.Store, workspace string) ([]Memory, erro
 	return store.List(ctx, s, scan, `SELECT key, value, secret FROM errand.memories WHERE workspace = $1 ORDER BY key`, workspace)
 }
 
+// isSecret reports whether the workspace has a secret of that key.
+func isSecret(ctx context.Context, s *store.Store, workspace, key string) (bool, error) {
+	return s.Get(ctx, store.Select(`SELECT 1 FROM errand.memories WHERE workspace = $1 AND key = $2 AND secret = 1`,
+		workspace, []byte(strings.TrimSpace(key))).To(new(int)))
+}
+
 func scan(m *Memory, r store.Row) error {
 	var secret int
 	err := r.Scan(&m.Key, &m.Value, &secret)

@@ -58,11 +58,11 @@ func (m *Memories) set(ctx context.Context, call *tool.Call, in setArgs) (string
 		return "", fmt.Errorf("key must be 1 to %d bytes", maxKey)
 	}
 	if in.Secret == nil { // a secret stays one unless the model says otherwise
-		old, err := m.get(ctx, call, keyArgs{key})
-		if err != nil && !errors.Is(err, errUnknown) {
+		secret, err := isSecret(ctx, m.store, call.Chat.Workspace(), key)
+		if err != nil {
 			return "", err
 		}
-		in.Secret = &old.Secret
+		in.Secret = &secret
 	}
 	w := call.Write
 	workspace.Touch(w)

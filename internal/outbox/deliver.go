@@ -70,8 +70,12 @@ func (o *Outbox) attempt(c *lane.Claim, item *lane.Item) (more bool, err error) 
 			return false, err
 		}
 	}
-	failure := o.send(c.Ctx, letter)
 	w := c.Begin()
+	if o.Routes[letter.To.Platform].Feed && letter.Filename == "" { // queued by a node that lacked the route
+		o.Reply(w, *letter)
+		return c.Finish(w, item)
+	}
+	failure := o.send(c.Ctx, letter)
 	if failure == nil {
 		w.Lazy = ok // nothing is known to be waiting behind a letter that came in hand
 		return c.Finish(w, item)

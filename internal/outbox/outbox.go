@@ -78,11 +78,12 @@ func (o *Outbox) Route(platform string) (Route, error) {
 	return route, nil
 }
 
-// Reply adds to w the statements that queue a letter's text. A platform without
-// a route, which only Ask can have, gets nothing.
+// Reply adds to w the statements that queue a letter's text. A chat of no
+// platform, which only Ask can have, gets nothing. One whose platform has no
+// route gets the letter when a deploy brings the route back.
 func (o *Outbox) Reply(w *store.Write, letter Letter) {
 	route, ok := o.Routes[letter.To.Platform]
-	if !ok {
+	if !ok && letter.To.Platform == "" {
 		return
 	}
 	if letter.Key == "" {

@@ -117,3 +117,12 @@ func TestAProgramChoosesItsCommands(t *testing.T) {
 		equal(t, fmt.Sprint(w.Agent().Commands().List()), "[{note Take a note}]")
 	})
 }
+
+func TestInvisibleMarksDoNotHideACommand(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		w := start(t, cfg)
+		for _, text := range []string{"\ufeff/help\r\n", "\u200f /help"} {
+			has(t, w.Say("ann", text), "/reset")
+		}
+	})
+}

@@ -36,6 +36,22 @@ func TestMemoriesAndSecrets(t *testing.T) {
 	})
 }
 
+func TestDebugHidesASecretThatIsReplacedOrMistyped(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		w := start(t, cfg)
+		w.use("ann", "memory_set", `{"key":"door","value":"1111","secret":true}`)
+		w.Say("ann", "/debug")
+		w.model.Then(
+			call("memory_set", `{"key":"door ","value":"zq-2"}`),
+			call("memory_set", `{"key":"pin","value":73219,"secret":true}`),
+			call("memory_set", `{"key":"pin","value":"zq-3","secret":"true"}`),
+			call("memory_set", `{"key":"city","value":"Porto"}`), say("ok"))
+		trace := w.Say("ann", "go")
+		lacks(t, trace, "zq-", "73219")
+		has(t, trace, "Porto")
+	})
+}
+
 func TestMemoryLimits(t *testing.T) {
 	onBoth(t, func(t *testing.T, cfg errand.Config) {
 		cfg.Limits = errand.Limits{Memories: 2, MemoryBytes: 20}

@@ -28,7 +28,7 @@ func (r *Runner) open(c *lane.Claim, item *lane.Item) (*turn, error) {
 	if err != nil {
 		return nil, err
 	}
-	scope := &tool.Scope{Chat: msg.Chat, UserName: msg.UserName, Zone: settings.Location(msg.Zone, r.Zone), Version: settings.Version, Fence: c.Fence}
+	scope := &tool.Scope{Chat: msg.Chat, UserName: msg.UserName, Zone: settings.Location(msg.Zone, r.Zone), Version: settings.Version, Fence: c.Fence(item)}
 	if msg.Firing != nil {
 		scope.Task, scope.Description, scope.Generation = msg.Firing.Task, msg.Text, msg.Firing.Generation
 	}

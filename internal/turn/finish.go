@@ -68,25 +68,27 @@ func (t *turn) fail(reason inbox.Reason, cause error) error {
 		failure.Class, failure.Detail = model.ClassOf(cause), limit.Brief(cause.Error(), 1000)
 		t.logFailure(reason, cause)
 	}
+	text := t.notice(reason)
+	// What a filter stopped would have it stop every later request too.
+	notice := journal.Entry{Kind: journal.Notice, Text: text, Failure: failure.Error(), Withdraws: reason == inbox.Filtered || reason == inbox.Refused}
 	var entries []journal.Entry
 	if step := t.log.Turn.Step; step != nil {
-		for _, i := range step.Open() {
-			result := interrupted
-			if step.Attempts == 0 {
-				result = tool.Failed("the turn ended before the call was run")
+		for i, result := range step.Results {
+			switch {
+			case result == nil && step.Attempts == 0:
+				entries = append(entries, resultEntry(i, tool.Failed("the turn ended before the call was run")))
+			case result == nil:
+				entries = append(entries, resultEntry(i, interrupted))
+			case result.Approval != "":
+				notice.Text += "\n(Request " + result.Approval + " was never opened, so its call will not run.)"
 			}
-			entries = append(entries, resultEntry(i, result))
 		}
 	}
-	text := t.notice(reason)
 	var letters []outbox.Letter
 	if reason != inbox.Stopped { // the command has replied
 		letters = []outbox.Letter{{Text: text}}
 	}
-	// A message that a filter stopped would have it stop every later request too.
-	withdraws := (reason == inbox.Filtered || reason == inbox.Refused) && t.log.Turn.Steps == 0 && t.msg.Decision == nil
-	entries = append(entries, journal.Entry{Kind: journal.Notice, Text: text, Failure: failure.Error(), Withdraws: withdraws})
-	return t.commitEnd(t.claim.Begin(), entries, inbox.Outcome{Text: text, Failure: failure}, letters)
+	return t.commitEnd(t.claim.Begin(), append(entries, notice), inbox.Outcome{Text: text, Failure: failure}, letters)
 }
 
 // logFailure leaves out a provider's words on a request that it refused, which may quote the request.

@@ -1,0 +1,115 @@
+package suite
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/errand/errand"
+	"github.com/errand/errand/errandtest"
+	"github.com/errand/errand/model"
+)
+
+func TestAReplyWaitsForAMessengerThatADeployLeftOut(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		cfg.Store = errand.SQLite(t.TempDir())
+		sms, with := new(errandtest.Messenger), cfg
+		with.Messengers = map[string]errand.Messenger{"sms": sms, "web": errand.Feed}
+		g := newGate()
+		w := start(t, with, g.before(say("cut off")), g.before(say("cut off")))
+		for platform := range with.Messengers {
+			w.Post(errand.Message{Platform: platform, UserID: "ann", Text: "hi"})
+			<-g.entered
+		}
+		w.Crash()
+
+		w = start(t, cfg, say("hello"), say("hello"))
+		time.Sleep(time.Second)
+		w.Crash()
+
+		w = start(t, with)
+		w.Settle()
+		equal(t, len(sms.Texts()), 1)
+		items := must(w.Agent().ReadFeed(t.Context(), errand.Chat{Platform: "web", UserID: "ann"}, errand.FeedQuery{}))
+		equal(t, items[len(items)-1].Text, "hello")
+	})
+}
+
+type brokenError struct{ text string }
+
+func (e *brokenError) Error() string { return e.text }
+
+func TestANilPointerAsAnErrorDoesNotEndTheProcess(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		var broken *brokenError
+		cfg.Tools = []errand.Tool{simple("careless", func(context.Context, *errand.ToolContext) (string, error) { return "", broken })}
+		w := start(t, cfg)
+		var sent atomic.Bool
+		w.Messenger.Refuse(func(errand.Reply) error {
+			if sent.Swap(true) {
+				return nil
+			}
+			return broken
+		})
+		has(t, w.use("ann", "careless", "{}"), "crashed")
+		equal(t, len(w.Messenger.Texts()), 1)
+
+		w = start(t, errand.Config{Provider: errandtest.Answer(func(context.Context, *model.Request) (*model.Response, error) {
+			return nil, (*model.Error)(nil)
+		})})
+		has(t, w.Say("ann", "hi"), "could not answer")
+	})
+}
+
+func TestAFilteredResultDoesNotStopLaterTurns(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		read := func(context.Context, *errand.ToolContext) (string, error) { return "forbidden", nil }
+		cfg.Tools = []errand.Tool{simple("read", read), simple("unseal", read)}
+		cfg.Tools[1].Approval = &errand.Approval{}
+		filtered := errandtest.Respond(model.Response{Stop: model.StopFiltered})
+		w := start(t, cfg, calls(model.Call{Name: "read"}, model.Call{Name: "read"}), filtered, call("unseal", "{}"), filtered)
+		has(t, w.Say("ann", "harmless"), "content filter")
+		w.Say("ann", "unseal it")
+		has(t, w.Approve(), "content filter")
+		for range 2 {
+			prompt := w.chat(from("ann", "well?"))
+			has(t, prompt, "harmless", "was approved", "left out")
+			lacks(t, prompt, "forbidden")
+			w.Crash()
+		}
+	})
+}
+
+func TestAStoppedTurnLeavesNoRequestToWaitFor(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		g := newGate()
+		cfg.Tools = []errand.Tool{
+			refundTool(new(list), errand.Approval{}),
+			simple("slow", func(ctx context.Context, _ *errand.ToolContext) (string, error) { return "", g.pass(ctx) }),
+		}
+		w := start(t, cfg, calls(refundOf(5), model.Call{Name: "slow"}))
+		w.Post(from("ann", "refund"))
+		<-g.entered
+		w.Say("ann", "/stop")
+		has(t, w.Say("ann", "/approve"), "Nothing is waiting")
+		has(t, w.chat(from("ann", "well?")), "was never opened")
+	})
+}
+
+func TestAToolCannotWriteDuringTheNextTurn(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		kept := make(chan *errand.ToolContext, 1)
+		cfg.Tools = []errand.Tool{simple("keep", func(_ context.Context, tc *errand.ToolContext) (string, error) {
+			kept <- tc
+			return "", nil
+		})}
+		first, second := newGate(), newGate()
+		w := start(t, cfg, call("keep", "{}"), first.before(say("one")), second.before(say("two")))
+		w.Post(from("ann", "one"))
+		w.Post(from("ann", "two"))
+		first.open()
+		<-second.entered
+		is(t, (<-kept).Messenger.Send(t.Context(), "late"), errand.ErrTurnOver)
+	})
+}
