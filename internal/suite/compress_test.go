@@ -3,6 +3,7 @@ package suite
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"regexp"
 	"strings"
 	"testing"
@@ -152,5 +153,30 @@ func TestReasoningFromBeforeAPrefixChangeIsMarked(t *testing.T) {
 		w.Crash()
 		w.chat(from("ann", "c"))
 		equal(t, marks(w.model.Last()), "true true false ")
+	})
+}
+
+func TestARefusedSummaryIsLoggedWithoutTheProvidersWords(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		var log list
+		cfg.Logger = slog.New(slog.NewTextHandler(&log, nil))
+		cfg.Compression = errand.Compression{Enabled: true, MaxTokens: 1, PreserveRecentMessages: 1}
+		w := compressing(t, cfg, errandtest.Answer(func(_ context.Context, req *model.Request) (*model.Response, error) {
+			return nil, &model.Error{Class: model.Invalid, Status: 422, Message: "bad input: " + req.Messages[0].Text}
+		}))
+		w.chat(padded(1))
+		w.chat(padded(2))
+		has(t, log.String(), "could not be summarised", "422")
+		lacks(t, log.String(), "fact-1")
+	})
+}
+
+func TestWhatIsMarkedSecretLaterLeavesTheSummary(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		cfg.Compression = errand.Compression{Enabled: true, MaxTokens: 1, PreserveRecentMessages: 1}
+		w := compressing(t, cfg, keepFacts)
+		w.chat(padded(1))
+		w.use("ann", "memory_set", `{"key":"k","value":"fact-1","secret":true}`)
+		lacks(t, w.chat(padded(2)), "fact-1")
 	})
 }

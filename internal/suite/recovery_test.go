@@ -2,12 +2,16 @@ package suite
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"log/slog"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/errandtest"
+	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/model"
 )
 
@@ -112,4 +116,57 @@ func TestAToolCannotWriteDuringTheNextTurn(t *testing.T) {
 		<-second.entered
 		is(t, (<-kept).Messenger.Send(t.Context(), "late"), errand.ErrTurnOver)
 	})
+}
+
+// deaf is a store that applies one commit, and reports it as failed.
+type deaf struct {
+	errand.Store
+	store.Driver
+	left atomic.Int64 // commits until that one
+}
+
+func (d *deaf) Open(ctx context.Context, logger *slog.Logger) (*store.Database, error) {
+	db, err := d.Store.Open(ctx, logger)
+	if err == nil {
+		d.Driver, db.Driver, db.BatchSize = db.Driver, d, 1
+	}
+	return db, err
+}
+
+func (d *deaf) Commit(batch []*store.Write) error {
+	err := d.Driver.Commit(batch)
+	if err == nil && d.left.Add(-1) == 0 {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+func TestAWorkersCommitWhoseAnswerIsLostCountsOnce(t *testing.T) {
+	for n := range int64(12) {
+		t.Run(fmt.Sprint(n+1), func(t *testing.T) {
+			onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+				var done list
+				lossy := &deaf{Store: errand.SQLite(t.TempDir())}
+				cfg.Store = lossy
+				cfg.Tools = []errand.Tool{simple("charge", func(context.Context, *errand.ToolContext) (string, error) {
+					done.add("charge")
+					return "charged", nil
+				})}
+				cfg.Hooks.OnRunComplete = func(_ context.Context, _ *errand.HookContext, response string) error {
+					done.add(response)
+					return nil
+				}
+				g := newGate()
+				w := start(t, cfg, g.before(call("charge", "{}")), call("artifact_create", `{"filename":"a","content":"A"}`), say("one"), say("two"))
+				w.Post(from("ann", "first"))
+				w.Post(from("ann", "second"))
+				lossy.left.Store(n + 1)
+				g.open()
+				w.Settle()
+				equal(t, lossy.left.Load() <= 0, true)
+				equal(t, fmt.Sprint(done.all(), w.Messenger.Texts(), len(w.Messenger.Documents())), "[charge one two] [one two] 1")
+				lacks(t, w.prompt(), "interrupted")
+			})
+		})
+	}
 }

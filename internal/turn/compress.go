@@ -42,7 +42,7 @@ func (t *turn) compress(cut int, patience time.Duration) (bool, error) {
 	began := time.Now()
 	var used model.Usage
 	var halted error // by something other than the model
-	summary, err := compress.Summarize(t.Compression.Prompt, t.log.Summary, transcript.String(), func(prompt string) (string, error) {
+	summary, err := compress.Summarize(t.Compression.Prompt, mask(t.log.Summary), transcript.String(), func(prompt string) (string, error) {
 		resp, err := t.generate(&model.Request{Model: t.Compression.Model, Messages: []model.Message{{Role: model.RoleUser, Text: prompt}}}, patience)
 		if err != nil {
 			if _, byModel := errors.AsType[*model.Error](err); !byModel {
@@ -58,7 +58,7 @@ func (t *turn) compress(cut int, patience time.Duration) (bool, error) {
 	if err != nil {
 		t.waste(&model.Response{Usage: used})
 		if halted == nil {
-			t.Logger.Warn("errand: a conversation could not be summarised", "error", err)
+			t.Logger.Warn("errand: a conversation could not be summarised", loggable(err))
 		}
 		return false, halted
 	}

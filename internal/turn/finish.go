@@ -3,6 +3,7 @@ package turn
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -66,7 +67,7 @@ func (t *turn) fail(reason inbox.Reason, cause error) error {
 	failure := &inbox.Failure{Reason: reason}
 	if cause != nil {
 		failure.Class, failure.Detail = model.ClassOf(cause), limit.Brief(cause.Error(), 1000)
-		t.logFailure(reason, cause)
+		t.Logger.Error("errand: a turn failed", "reason", reason, "conversation", t.msg.Chat.Conversation(), loggable(cause))
 	}
 	text := t.notice(reason)
 	// What a filter stopped would have it stop every later request too.
@@ -91,12 +92,12 @@ func (t *turn) fail(reason inbox.Reason, cause error) error {
 	return t.commitEnd(t.claim.Begin(), append(entries, notice), inbox.Outcome{Text: text, Failure: failure}, letters)
 }
 
-// logFailure leaves out a provider's words on a request that it refused, which may quote the request.
-func (t *turn) logFailure(reason inbox.Reason, cause error) {
-	if e, ok := errors.AsType[*model.Error](cause); ok && e.Class == model.Invalid {
-		cause = &model.Error{Class: e.Class, Status: e.Status, Message: "OnRunError and the console have the provider's words"}
+// loggable leaves out a provider's words on a request that it refused, which may quote the request.
+func loggable(err error) slog.Attr {
+	if e, ok := errors.AsType[*model.Error](err); ok && e.Class == model.Invalid {
+		err = &model.Error{Class: e.Class, Status: e.Status, Message: "the provider's words are not logged; for a failed turn, OnRunError and the console have them"}
 	}
-	t.Logger.Error("errand: a turn failed", "reason", reason, "conversation", t.msg.Chat.Conversation(), guard.Attr(cause))
+	return guard.Attr(err)
 }
 
 // finish ends the turn with its last entry and one reply.
