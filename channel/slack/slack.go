@@ -18,6 +18,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/channel"
+	"github.com/errand/errand/channel/internal/service"
 )
 
 // Platform is the [errand.Message.Platform] of Slack's messages.
@@ -64,7 +65,7 @@ func New(cfg Config) errand.Channel {
 		api: slackapi.New(cfg.BotToken,
 			slackapi.OptionAppLevelToken(cfg.AppToken),
 			slackapi.OptionAPIURL(cfg.APIURL+"/"),
-			slackapi.OptionHTTPClient(cmp.Or(cfg.HTTPClient, channel.HTTPClient()))),
+			slackapi.OptionHTTPClient(cmp.Or(cfg.HTTPClient, service.HTTPClient()))),
 		pacer:    channel.NewPacer(overallRate),
 		profiles: otter.Must(&otter.Options[string, profile]{MaximumSize: 10_000}),
 	}
@@ -108,7 +109,7 @@ func (cfg Config) check() error {
 	if cfg.AppToken != "" && !strings.HasPrefix(cfg.AppToken, "xapp-") {
 		errs = append(errs, errors.New(`AppToken must be an app-level token, which starts with "xapp-"`))
 	}
-	return errors.Join(append(errs, channel.CheckURL("APIURL", cfg.APIURL))...)
+	return errors.Join(append(errs, service.CheckURL("APIURL", cfg.APIURL))...)
 }
 
 func checkID(id string) error {

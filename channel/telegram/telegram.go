@@ -20,6 +20,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/channel"
+	"github.com/errand/errand/channel/internal/service"
 )
 
 // Platform is the [errand.Message.Platform] of Telegram's messages.
@@ -67,7 +68,7 @@ func New(cfg Config) errand.Channel {
 	cfg.WebhookURL = strings.TrimSpace(cfg.WebhookURL)
 	cfg.WebhookSecret = cmp.Or(strings.TrimSpace(cfg.WebhookSecret), fmt.Sprintf("%x", sha256.Sum256([]byte("webhook "+cfg.Token))))
 	cfg.APIURL = cmp.Or(strings.TrimRight(strings.TrimSpace(cfg.APIURL), "/"), "https://api.telegram.org")
-	cfg.HTTPClient = cmp.Or(cfg.HTTPClient, channel.HTTPClient())
+	cfg.HTTPClient = cmp.Or(cfg.HTTPClient, service.HTTPClient())
 	return &telegram{
 		Limit: channel.Limit{Length: 4096, Marks: 100},
 		cfg:   cfg,
@@ -115,7 +116,7 @@ func (cfg Config) check() error {
 	if u, err := url.Parse(cfg.WebhookURL); cfg.WebhookURL != "" && (err != nil || u.Host == "" || !strings.HasSuffix(u.Path, webhookPath)) {
 		errs = append(errs, errors.New("WebhookURL must be a whole address that ends in "+webhookPath))
 	}
-	return errors.Join(append(errs, channel.CheckURL("APIURL", cfg.APIURL))...)
+	return errors.Join(append(errs, service.CheckURL("APIURL", cfg.APIURL))...)
 }
 
 func checkID(id string) error {

@@ -42,30 +42,27 @@ type Config struct {
 	Suggestions []string
 }
 
-// A Channel is an [errand.Channel]. It serves one agent at a time.
-type Channel struct {
+type webChat struct {
 	cfg     Config
 	mounted atomic.Pointer[server]
 }
 
-// New returns a web chat. [errand.New] reports the mistakes in cfg.
-func New(cfg Config) *Channel {
+// New returns a web chat, which serves one agent at a time. [errand.New] reports
+// the mistakes in cfg.
+func New(cfg Config) errand.Channel {
 	cfg.Prefix = strings.TrimSuffix(path.Clean("/"+cmp.Or(strings.TrimSpace(cfg.Prefix), "chat")), "/") + "/"
 	cfg.Title = cmp.Or(cfg.Title, "Assistant")
 	cfg.Greeting = cmp.Or(cfg.Greeting, "How can I help?")
-	return &Channel{cfg: cfg}
+	return &webChat{cfg: cfg}
 }
 
-// Platform returns [Platform].
-func (c *Channel) Platform() string { return Platform }
-
-// Messenger returns [errand.Feed].
-func (c *Channel) Messenger() errand.Messenger { return errand.Feed }
+func (c *webChat) Platform() string            { return Platform }
+func (c *webChat) Messenger() errand.Messenger { return errand.Feed }
 
 var plainPath = regexp.MustCompile(`^[\w./~-]+$`)
 
 // Mount checks the settings, and adds the page and the API to mux.
-func (c *Channel) Mount(agent *errand.Agent, mux *http.ServeMux) error {
+func (c *webChat) Mount(agent *errand.Agent, mux *http.ServeMux) error {
 	if c.cfg.User == nil {
 		return errors.New("web: Config.User is required: it says who made a request")
 	}
@@ -93,7 +90,7 @@ func (c *Channel) Mount(agent *errand.Agent, mux *http.ServeMux) error {
 }
 
 // Run waits for ctx to end, and then ends the event streams.
-func (c *Channel) Run(ctx context.Context) error {
+func (c *webChat) Run(ctx context.Context) error {
 	defer c.mounted.Load().close()
 	<-ctx.Done()
 	return nil

@@ -4,34 +4,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
-	"time"
 )
 
 // maxBody is many times the largest event that a chat service sends.
 const maxBody = 1 << 20
-
-// HTTPClient returns a client for a service's API, which keeps enough
-// connections open for many chats at once.
-func HTTPClient() *http.Client {
-	return &http.Client{
-		Timeout: time.Minute,
-		Transport: &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			MaxIdleConnsPerHost: 64,
-			IdleConnTimeout:     90 * time.Second,
-		},
-	}
-}
-
-// CheckURL reports a setting that is not an http or https address. The error
-// names the field and not its value, which may hold a secret.
-func CheckURL(field, address string) error {
-	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return errors.New(field + " must be an address that starts with http:// or https://")
-	}
-	return nil
-}
 
 // ReadWebhook returns the body of a POST of at most 1 MiB. It answers any other
 // request with a refusal, and returns false.

@@ -1,0 +1,31 @@
+// Package service holds what the built-in channels need to reach a chat service's API.
+package service
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// HTTPClient returns a client for a service's API, which keeps enough
+// connections open for many chats at once.
+func HTTPClient() *http.Client {
+	return &http.Client{
+		Timeout: time.Minute,
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			MaxIdleConnsPerHost: 64,
+			IdleConnTimeout:     90 * time.Second,
+		},
+	}
+}
+
+// CheckURL reports a setting that is not an http or https address. The error
+// names the field and not its value, which may hold a secret.
+func CheckURL(field, address string) error {
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return errors.New(field + " must be an address that starts with http:// or https://")
+	}
+	return nil
+}
