@@ -130,7 +130,7 @@ func (*reader) Failed(status int, header http.Header, body string) (*model.Respo
 	case strings.HasSuffix(code, "spend_limit_reached"), strings.Contains(failure.Message, "API usage limits"):
 		failure.Class = model.NoCredit // these come as a 429 or a 400
 	case strings.Contains(failure.Message, "blocked by content filtering"):
-		return native.Filtered(), nil
+		return wire.Filtered(), nil
 	}
 	return nil, failure
 }

@@ -79,7 +79,7 @@ func (p *Provider) generate(ctx context.Context, req *model.Request, b *body) (*
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, wire.MaxErrorBody)) // the status is enough
 		// Azure filters a prompt by refusing the request.
 		if gjson.GetBytes(body, "error.code").Str == "content_filter" {
-			return &model.Response{Message: model.Message{Role: model.RoleAssistant}, Stop: model.StopFiltered}, nil
+			return wire.Filtered(), nil
 		}
 		refusal := wire.Classify(resp.StatusCode, resp.Header, body)
 		if resp.StatusCode == http.StatusNotFound {

@@ -128,7 +128,7 @@ func (reader) Failed(status int, header http.Header, body string) (*model.Respon
 	failure := wire.Classify(status, header, []byte(body))
 	switch code := cmp.Or(gjson.Get(body, "error.code").Str, gjson.Get(body, "code").Str); {
 	case filterCode.MatchString(code), code == "invalid_prompt" && strings.Contains(failure.Message, "flagged"):
-		return native.Filtered(), nil
+		return wire.Filtered(), nil
 	case creditCode.MatchString(code):
 		failure.Class = model.NoCredit
 	case inputCode.MatchString(code):

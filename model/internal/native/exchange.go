@@ -87,11 +87,6 @@ func Generate(ctx context.Context, req *model.Request, attempt Attempt, refusal 
 	return resp, nil
 }
 
-// Filtered is the answer when a content filter refuses the whole request.
-func Filtered() *model.Response {
-	return &model.Response{Message: model.Message{Role: model.RoleAssistant}, Stop: model.StopFiltered}
-}
-
 // Drain waits briefly for the end of a finished stream, since closing it sooner
 // would cost the connection.
 func Drain(resp *http.Response) {

@@ -52,3 +52,8 @@ func presentable(text string, secrets []string) string {
 	}
 	return strings.ToValidUTF8(text, "")
 }
+
+// Filtered is the answer when a content filter refuses the whole request.
+func Filtered() *model.Response {
+	return &model.Response{Message: model.Message{Role: model.RoleAssistant}, Stop: model.StopFiltered}
+}
