@@ -46,7 +46,7 @@ func chat(flags *agentFlags, files string) error {
 	}
 	s.Messengers = map[string]errand.Messenger{web.Platform: errand.Feed} // for reminders that were set there
 	session.Configure(&s.Config)
-	agent, err := errand.New(s.Config)
+	agent, err := s.start(ctx, false)
 	if err != nil {
 		return err
 	}

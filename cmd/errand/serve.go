@@ -19,7 +19,6 @@ import (
 	"github.com/errand/errand/cmd/errand/internal/demo"
 	"github.com/errand/errand/cmd/errand/internal/terminal"
 	"github.com/errand/errand/console"
-	"github.com/errand/errand/model/fromenv"
 )
 
 const aboutServe = `Serve web chat and the operator's console, behind a token in the address that it prints.
@@ -66,10 +65,6 @@ func serve(flags *serveFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	bots := botsFromEnv()
-	if s.demo && slices.ContainsFunc(bots, bot.admitsAnyone) {
-		return fmt.Errorf("%w; the demo model does not answer a bot's users", fromenv.ErrNotConfigured)
-	}
 	// To net.Listen, an empty address is every interface.
 	listener, err := net.Listen("tcp", cmp.Or(flags.addr, defaultAddr))
 	if err != nil {
@@ -78,8 +73,9 @@ func serve(flags *serveFlags) (err error) {
 	defer listener.Close()
 
 	var access access // gets its token from the store, before any request is served
+	bots := botsFromEnv()
 	s.configureServing(&access, bots)
-	agent, err := errand.New(s.Config)
+	agent, err := s.start(ctx, slices.ContainsFunc(bots, bot.admitsAnyone))
 	if err != nil {
 		return botMistake(err)
 	}

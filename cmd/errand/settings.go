@@ -83,9 +83,6 @@ func (f *agentFlags) setup(log io.Writer) (s setup, err error) {
 	}
 	provider, err := fromenv.Provider(f.provider)
 	if s.demo = errors.Is(err, fromenv.ErrNotConfigured) && f.model == ""; s.demo {
-		if database().URL != "" { // every process on a schema runs turns for all its users
-			return s, fmt.Errorf("%w; the demo model does not run on Postgres, where it would answer other users", err)
-		}
 		s.Provider = demo.Model{}
 		return s, nil
 	}
