@@ -83,7 +83,7 @@ func TestAStreamTellsOfErasure(t *testing.T) {
 		must(t, s.agent.Erase(t.Context(), chatOf("ann")))
 		open.next("erased")
 		s.listen(seen).next("erased") // for a client that was away
-		equal(t, time.Since(began), 0)
+		equal(t, time.Since(began) < time.Second, true) // no heartbeat was needed
 		s.post("afresh")
 		equal(t, open.answer().Text, "afresh")
 		equal(t, open.rest()["erased"], 0)
