@@ -56,6 +56,7 @@ func (a *Agent) assemble(cfg *Config, p *problems) {
 	}
 	events := &event.Events{Hooks: a.eventHooks(cfg.Hooks), Lanes: d.Lanes, Shows: shows(), Timeout: limits.ToolTimeout, Logger: logger}
 	d.Tasks = &schedule.Tasks{Store: s, Inbox: d.Inbox, Events: events, Alarm: alarm.New(), MaxCount: limits.Tasks, MinInterval: limits.TaskInterval}
+	d.Tasks.Reaches = func(platform string) bool { return cfg.Messengers[platform] != nil || cfg.Hooks.OnRunComplete != nil }
 	d.Approvals = &approval.Approvals{Store: s, Inbox: d.Inbox, Alarm: alarm.New()}
 	d.Servers = cfg.registry(s)
 

@@ -55,7 +55,8 @@ type Reply struct {
 	Key  string // the same on a resend; never the same for two replies
 	Text string // Markdown, as models write it
 
-	// Scheduled marks the outcome of a task, which nobody is waiting for.
+	// Scheduled marks the outcome of a task, which nobody is waiting for. One
+	// that was put off comes again unmarked, at once, when a live reply queues behind it.
 	Scheduled bool
 	// Approval is the code of the request that Text asks about, or "". A button
 	// decides it by sending "/approve CODE" or "/deny CODE" as a [Message].
@@ -98,12 +99,12 @@ func (a *Agent) route(m Messenger) outbox.Route {
 		return a.feedRoute()
 	}
 	route := outbox.Route{Reply: func(ctx context.Context, l *outbox.Letter) error {
-		return m.Send(ctx, Reply{Chat: Chat(l.To), Key: l.Key, Text: l.Text, Scheduled: l.Task != "", Approval: l.Approval})
+		return m.Send(ctx, Reply{Chat: Chat(l.To), Key: l.Key, Text: l.Text, Scheduled: l.Scheduled, Approval: l.Approval})
 	}}
 	if m, ok := m.(DocumentSender); ok {
 		route.Document = func(ctx context.Context, l *outbox.Letter) error {
 			return m.SendDocument(ctx, Document{
-				Chat: Chat(l.To), Key: l.Key, Filename: l.Filename, ContentType: l.ContentType, Content: l.Content, Scheduled: l.Task != "",
+				Chat: Chat(l.To), Key: l.Key, Filename: l.Filename, ContentType: l.ContentType, Content: l.Content, Scheduled: l.Scheduled,
 			})
 		}
 	}

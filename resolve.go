@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"reflect"
 	"strings"
 	"time"
 
@@ -70,6 +71,8 @@ func (c *Config) resolveModel(p *problems) {
 	orDefault(p, "Generation.MaxOutputTokens", &c.Generation.MaxOutputTokens, 0)
 	p.check(c.Generation.Temperature == nil || *c.Generation.Temperature >= 0, "Generation.Temperature", "it must be 0 or more")
 	if c.Provider != nil {
+		value := reflect.ValueOf(c.Provider)
+		p.check(value.Kind() != reflect.Pointer || !value.IsNil(), "Provider", "it is a nil pointer; its New must have returned an error")
 		return
 	}
 	provider, err := gateway.New(gateway.Config{})

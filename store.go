@@ -16,7 +16,8 @@ type Store = store.Backend
 func SQLite(folder string) Store { return sqlite.Folder(cmp.Or(folder, "errand-data")) }
 
 // A Bucket holds the contents of files, under random keys. Package bucket
-// provides S3, GCS and Azure. Deleting a key that is gone must be no error.
+// provides S3, GCS and Azure. For a key that is gone, Get's error must be
+// [io/fs.ErrNotExist], and Delete must have none.
 type Bucket interface {
 	Put(ctx context.Context, key string, data []byte) error
 	Get(ctx context.Context, key string) ([]byte, error)

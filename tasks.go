@@ -3,6 +3,8 @@ package errand
 import (
 	"context"
 	"crypto/rand"
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/errand/errand/internal/schedule"
@@ -90,10 +92,17 @@ func (ts Tasks) change(ctx context.Context, chat Chat, build func(*store.Write) 
 		t, err = build(w)
 		return err
 	}); err != nil {
+		if reworded := specFields.Replace(err.Error()); reworded != err.Error() {
+			err = errors.New(reworded)
+		}
 		return Task{}, err
 	}
 	return publicTask(t), nil
 }
+
+// specFields turns the names in a refusal that was written for the model into those of a TaskSpec.
+var specFields = strings.NewReplacer("one of at, ", "one of At, ", "delay_seconds (1 or more)", "Delay", "delay_seconds", "Delay (in seconds)",
+	"every_seconds and cron", "Every and Cron", "every_seconds", "Every (in seconds)")
 
 func (s TaskSpec) when() when.Spec {
 	seconds := func(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }

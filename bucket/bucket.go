@@ -9,6 +9,8 @@ package bucket
 
 import (
 	"context"
+	"fmt"
+	"io/fs"
 
 	"gocloud.dev/blob"
 	"gocloud.dev/gcerrors"
@@ -27,7 +29,11 @@ func (b bucket) Put(ctx context.Context, key string, data []byte) error {
 }
 
 func (b bucket) Get(ctx context.Context, key string) ([]byte, error) {
-	return b.blobs.ReadAll(ctx, key)
+	data, err := b.blobs.ReadAll(ctx, key)
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		err = fmt.Errorf("%w: %w", fs.ErrNotExist, err)
+	}
+	return data, err
 }
 
 func (b bucket) Delete(ctx context.Context, key string) error {

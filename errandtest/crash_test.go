@@ -55,7 +55,7 @@ func failure(t *testing.T, doomed func()) (output string, isChild bool) {
 
 func TestAnUnsafeToolIsCaught(t *testing.T) {
 	out, isChild := failure(t, func() { errandtest.CrashAtEveryCommit(t, refundOnce(false)) })
-	if !isChild && (!strings.Contains(out, "before_commit_3") || strings.Count(out, "after 2 refunds") != 1) {
+	if !isChild && (!strings.Contains(out, "before_commit_4") || strings.Count(out, "after 2 refunds") != 1) {
 		t.Errorf("want one failure, before the result's commit:\n%s", out)
 	}
 }

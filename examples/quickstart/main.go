@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/errand/errand"
 )
@@ -13,15 +12,17 @@ type parcel struct {
 }
 
 func main() {
-	track := errand.DefineTool("track", "Say where a parcel is",
-		func(ctx context.Context, tc *errand.ToolContext, in parcel) (string, error) {
-			return in.Number + " is out for delivery to " + tc.UserID, nil
-		})
+	track := errand.DefineTool("track", "Say where a parcel is", func(_ context.Context, tc *errand.ToolContext, in parcel) (string, error) {
+		return in.Number + " is out for delivery to " + tc.UserID, nil
+	})
 	agent, err := errand.New(errand.Config{SystemPrompt: "You help with parcels.", Tools: []errand.Tool{track}})
 	if err != nil {
-		log.Fatal(err)
+		panic(err)
 	}
 	defer agent.Close()
-
-	fmt.Println(agent.Ask(context.Background(), errand.Message{UserID: "ann", Text: "Where is parcel 7?"}))
+	answer, err := agent.Ask(context.Background(), errand.Message{UserID: "ann", Text: "Where is parcel 7?"})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println(answer)
 }

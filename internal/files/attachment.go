@@ -19,8 +19,13 @@ import (
 	"github.com/errand/errand/model"
 )
 
-// maxText is how much of an attached text file the model sees.
-const maxText = 256 << 10
+const (
+	// maxText is how much of an attached text file the model sees.
+	maxText = 256 << 10
+	// A request shows at most this many of the latest files, and this many bytes.
+	MaxShown      = 20
+	MaxShownBytes = 20 << 20
+)
 
 // A Ref stands for a message's file in a log, which never holds the content.
 type Ref struct {
@@ -38,6 +43,8 @@ type Form string
 const (
 	Media Form = "media" // an image or a PDF
 	Text  Form = "text"
+	// Crowded is a note for a file that its message has no room to show.
+	Crowded Form = "crowded"
 )
 
 // Attach adds to w the statements that store a message's file in w's workspace.
@@ -68,15 +75,34 @@ func (f *Files) Attach(ctx context.Context, w *store.Write, file model.Attachmen
 	return ref, f.put(ctx, w, ref.Path, ref.ContentType, file.Data, true)
 }
 
-// PromptBytes is how much text would cost as many tokens as the file.
-func (r Ref) PromptBytes() int {
+// ShownBytes is how much of the file a request holds.
+func (r Ref) ShownBytes() int {
 	switch r.Form {
 	case Text:
 		return min(r.Size, maxText)
 	case Media:
+		return r.Size
+	}
+	return 0
+}
+
+// Fit marks the files of one message that would make it too large to show. The first always fits.
+func Fit(refs []Ref) {
+	total := 0
+	for i, ref := range refs {
+		if total > 0 && total+ref.ShownBytes() > MaxShownBytes {
+			refs[i].Form = Crowded
+		}
+		total += refs[i].ShownBytes()
+	}
+}
+
+// PromptBytes is how much text would cost as many tokens as the file.
+func (r Ref) PromptBytes() int {
+	if r.Form == Media {
 		return 6000
 	}
-	return 100
+	return 100 + r.ShownBytes()
 }
 
 // Why a model gets a note in the place of a file.
@@ -84,6 +110,7 @@ const (
 	Refused  = "this model cannot read it"
 	Older    = "it is no longer shown"
 	unusable = "this kind of file cannot be read"
+	crowded  = "the files of this message are too large to read together, so it must be sent on its own"
 	deleted  = "it has been deleted"
 )
 
@@ -98,8 +125,8 @@ func Notes(refs []Ref, why string) string {
 
 // Show adds a stored file to m, in the form that a model takes.
 func (f *Files) Show(ctx context.Context, m *model.Message, ref Ref) error {
-	if ref.Form == "" {
-		m.Text += Notes([]Ref{ref}, unusable)
+	if why := map[Form]string{"": unusable, Crowded: crowded}[ref.Form]; why != "" {
+		m.Text += Notes([]Ref{ref}, why)
 		return nil
 	}
 	_, data, err := f.Get(ctx, ref.Path)

@@ -83,6 +83,9 @@ func (in *Inbox) Push(w *store.Write, m *Message) {
 	if m.Decision == nil {
 		opts.Full, opts.Max = &limit.Error{Limit: "WaitingMessages", Max: in.MaxWaiting}, in.MaxWaiting+1
 	}
+	if m.Firing != nil { // during an outage, tasks must leave room for their user
+		opts.Max = in.MaxWaiting/2 + 1
+	}
 	in.Lanes.Push(w, lane.Inbox.Key(m.Chat.Conversation()),
 		&lane.Item{ID: cmp.Or(m.Ask, m.Turn), Workspace: m.Chat.Workspace(), Payload: codec.Encode(m), Hint: opening}, opts)
 	if !opts.Background {

@@ -87,7 +87,7 @@ func (in *Intake) check(m *Message) error {
 	}
 	for _, a := range m.Attachments {
 		if err := in.Files.CheckSize(a.Data); err != nil {
-			return err
+			return fmt.Errorf("the attachment %q, of %d bytes, is %w", limit.Brief(a.Name, 100), len(a.Data), err)
 		}
 	}
 	return nil
@@ -127,6 +127,7 @@ func (in *Intake) queue(ctx context.Context, m *Message, queued *inbox.Message) 
 		}
 		queued.Files = append(queued.Files, ref)
 	}
+	files.Fit(queued.Files)
 	in.echo(w, m, queued, queued.Text)
 	in.Inbox.Push(w, queued)
 	return in.Store.Commit(ctx, w)

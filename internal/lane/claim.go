@@ -104,6 +104,12 @@ func (c *Claim) FirstOf(now, since time.Time) (*Item, error) {
 	return &item, nil
 }
 
+// LastPayload returns the payload of the lane's last item.
+func (c *Claim) LastPayload() (payload []byte, err error) {
+	_, err = c.lanes.store.Get(c.Ctx, store.Select(`SELECT payload FROM errand.items WHERE lane = $1 ORDER BY seq DESC LIMIT 1`, c.Key).To(&payload))
+	return payload, err
+}
+
 // Earliest returns when the first of the items created by since is due, or the zero time.
 func (c *Claim) Earliest(since time.Time) (time.Time, error) {
 	var due int64

@@ -2,7 +2,9 @@ package lane
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"math"
 	"time"
 
 	"github.com/errand/errand/internal/alarm"
@@ -46,11 +48,7 @@ func (l *Lanes) dispatch(ctx context.Context, now time.Time) (time.Time, error) 
 			return now, err
 		}
 	}
-	offer := l.claimDue
-	if l.store.Cluster != nil {
-		offer = l.store.Cluster.Offer
-	}
-	if more, err := offer(ctx, now.UnixMilli()); more || err != nil {
+	if more, err := l.offer(ctx, now.UnixMilli()); more || err != nil {
 		return now, err
 	}
 	next := int64(-1)
@@ -59,8 +57,22 @@ func (l *Lanes) dispatch(ctx context.Context, now time.Time) (time.Time, error) 
 	return alarm.At(next), err
 }
 
-// claimDue is the only node's way to find owners.
-func (l *Lanes) claimDue(ctx context.Context, now int64) (more bool, err error) {
+// offer finds owners for some of the lanes that are due, and reports whether more may be.
+func (l *Lanes) offer(ctx context.Context, now int64) (more bool, err error) {
+	if l.store.Cluster == nil {
+		return l.claimDue(ctx, now, kinds...)
+	}
+	// The turns that this node had no room for should not wait to be offered again.
+	if l.freed.Swap(false) {
+		if more, err = l.claimDue(ctx, math.MaxInt64, Inbox); more || err != nil {
+			l.freed.Store(true)
+		}
+	}
+	others, offerErr := l.store.Cluster.Offer(ctx, now)
+	return more || others, errors.Join(err, offerErr)
+}
+
+func (l *Lanes) claimDue(ctx context.Context, now int64, kinds ...Kind) (more bool, err error) {
 	var keys []string
 	for _, kind := range kinds {
 		room := min(l.room(kind), claimBatch)

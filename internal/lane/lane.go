@@ -64,6 +64,7 @@ type Lanes struct {
 	capacity int // claims of each kind
 	workers  map[Kind]Worker
 	alarm    *alarm.Alarm
+	freed    atomic.Bool // there is room for work that had none
 	doubt    atomic.Bool // the store may disagree with claims
 
 	life     context.Context // ends at the hard stop

@@ -78,6 +78,7 @@ func (l *Lanes) end(c *Claim, admitted bool) {
 		l.held[kindOf(c.Key)]--
 		if l.starved {
 			l.starved = false
+			l.freed.Store(true)
 			l.alarm.Set(time.Now())
 		}
 	}

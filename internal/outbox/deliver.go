@@ -26,6 +26,7 @@ const (
 
 // Work is the worker of a chat's outbox.
 func (o *Outbox) Work(c *lane.Claim, item *lane.Item) (err error) {
+	var hurried int64 // the last item that was sent ahead of its time
 	for more := true; more && err == nil; item = nil {
 		now := time.Now()
 		if item == nil {
@@ -34,7 +35,12 @@ func (o *Outbox) Work(c *lane.Claim, item *lane.Item) (err error) {
 			}
 		}
 		if item != nil && !item.Due.After(now) {
-			more, err = o.attempt(c, item)
+			more, err = o.attempt(c, item, false)
+			continue
+		}
+		if item != nil && item.Seq != hurried && keepsUserWaiting(c, item) {
+			hurried = item.Seq
+			more, err = o.attempt(c, item, true)
 			continue
 		}
 		var wake time.Time
@@ -46,6 +52,17 @@ func (o *Outbox) Work(c *lane.Claim, item *lane.Item) (err error) {
 		more, err = c.Finish(c.Begin(), nil)
 	}
 	return err
+}
+
+// keepsUserWaiting reports whether a task's letter that was put off, as channels
+// do with a crowd of reminders, has a live reply behind it.
+func keepsUserWaiting(c *lane.Claim, blocker *lane.Item) bool {
+	var first, last Letter
+	if codec.Decode(blocker.Payload, &first) != nil || first.Task == "" {
+		return false
+	}
+	payload, err := c.LastPayload()
+	return err == nil && codec.Decode(payload, &last) == nil && last.Task == ""
 }
 
 // nextAttempt returns when a letter may next be sent, or zero if none is left.
@@ -62,7 +79,7 @@ func (o *Outbox) nextAttempt(c *lane.Claim, blocker *lane.Item, now time.Time) (
 	return wake, err
 }
 
-func (o *Outbox) attempt(c *lane.Claim, item *lane.Item) (more bool, err error) {
+func (o *Outbox) attempt(c *lane.Claim, item *lane.Item, hurry bool) (more bool, err error) {
 	letter, ok := item.Hint.(*Letter)
 	if !ok {
 		letter = &Letter{Key: item.ID, Content: item.Data}
@@ -75,6 +92,7 @@ func (o *Outbox) attempt(c *lane.Claim, item *lane.Item) (more bool, err error) 
 		o.Reply(w, *letter)
 		return c.Finish(w, item)
 	}
+	letter.Scheduled = letter.Task != "" && !hurry
 	failure := o.send(c.Ctx, letter)
 	if failure == nil {
 		w.Lazy = ok // nothing is known to be waiting behind a letter that came in hand

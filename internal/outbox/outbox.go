@@ -42,6 +42,8 @@ type Letter struct {
 
 	Task  string `json:"task,omitempty"` // the task whose firing wrote it
 	Trace string `json:"trace,omitempty"`
+	// Scheduled tells the route that nobody is waiting for the letter.
+	Scheduled bool `json:"-"`
 }
 
 // A Route is the way to one platform. What the platform lacks is nil.
@@ -72,7 +74,9 @@ type Outbox struct {
 // Route returns the way to a platform.
 func (o *Outbox) Route(platform string) (Route, error) {
 	route, ok := o.Routes[platform]
-	if !ok {
+	if !ok && platform == "" {
+		return route, fmt.Errorf("%w: set Platform to the name of a messenger, or use Ask", ErrUnknownPlatform)
+	} else if !ok {
 		return route, fmt.Errorf("%w %q: it is in neither Config.Messengers nor Config.Channels", ErrUnknownPlatform, platform)
 	}
 	return route, nil

@@ -53,6 +53,8 @@ type Tasks struct {
 	Alarm       *alarm.Alarm
 	MaxCount    int
 	MinInterval time.Duration
+	// Reaches reports whether a firing's answer can get to the users of a platform.
+	Reaches func(platform string) bool
 }
 
 func scan(t *Task, r store.Row) error {

@@ -39,6 +39,7 @@ type view struct {
 	EverySeconds int64  `json:"every_seconds,omitempty"`
 	Cron         string `json:"cron,omitempty"`
 	Timezone     string `json:"timezone"`
+	Warning      string `json:"warning,omitempty"`
 	Paused       string `json:"paused,omitempty"`
 }
 
@@ -66,8 +67,12 @@ func (ts *Tasks) Tools() []*tool.Tool {
 	return []*tool.Tool{
 		tool.Builtin("schedule_task", "Schedule a reminder or a job. Give exactly one of at, delay_seconds, every_seconds and cron.",
 			func(_ context.Context, call *tool.Call, in createArgs) (view, error) {
-				return show(ts.Create(call.Write, call.Scope, call.Key, in.Description,
+				v, err := show(ts.Create(call.Write, call.Scope, call.Key, in.Description,
 					when.Spec{At: in.At, DelaySeconds: in.DelaySeconds, EverySeconds: in.EverySeconds, Cron: in.Cron, Timezone: in.Timezone}))
+				if !ts.Reaches(call.Chat.Platform) {
+					v.Warning = "the task will run, but this chat cannot receive later messages, so promise no reminder"
+				}
+				return v, err
 			}),
 		tool.Builtin("list_scheduled_tasks", "List the scheduled tasks.",
 			func(ctx context.Context, call *tool.Call, _ struct{}) ([]view, error) {

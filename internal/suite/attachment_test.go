@@ -77,3 +77,17 @@ func TestOnlyTheLatestAttachmentsAreSent(t *testing.T) {
 		equal(t, strings.Count(w.prompt(), "no longer shown"), 2)
 	})
 }
+
+func TestOneMessageCannotMakeARequestHuge(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		large := func(name string) errand.Attachment {
+			file := picture(name)
+			file.Data = append(file.Data, make([]byte, 11<<20)...)
+			return file
+		}
+		w := start(t, cfg)
+		has(t, w.chat(with(large("first"), large("second"), picture("small"))), "too large to read together")
+		w.chat(from("ann", "more"))
+		equal(t, shown(w.model.Last()), "first small ")
+	})
+}

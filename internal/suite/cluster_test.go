@@ -221,3 +221,17 @@ func TestADataFolderIsCopiedWhole(t *testing.T) {
 	has(t, w.prompt(), "unfinished \x00")
 	equal(t, exported(t, w.Agent(), chatOf("zelda")), before)
 }
+
+func TestANodeTakesWaitingTurnsAsSoonAsItHasRoom(t *testing.T) {
+	t.Parallel()
+	g := newGate()
+	w := start(t, errand.Config{Store: onPostgres(t), Provider: g.before(echo), Limits: errand.Limits{Turns: 1}})
+	for user := range 4 {
+		w.Post(from(fmt.Sprint(user), "hi"))
+	}
+	<-g.entered
+	execSQL(t, w.Agent(), `UPDATE errand.lanes SET due = due + 3600000 WHERE owner = 0`) // as if offered, to come again in an hour
+	g.open()
+	w.Settle()
+	equal(t, len(w.Messenger.Replies()), 4)
+}

@@ -63,6 +63,7 @@ func TestEveryMistakeInAConfigIsNamed(t *testing.T) {
 	has(t, err.Error(), "OPENAI_BASE_URL")
 	lacks(t, err.Error(), "Tools[0]")
 	is(t, errorOf(os.Stat(folder)), os.ErrNotExist)
+	has(t, errorOf(errand.New(errand.Config{Provider: (*errandtest.Model)(nil), Store: errand.SQLite(folder)})).Error(), "Config.Provider")
 }
 
 func TestBadMessagesAreRefusedAndGoodOnesKept(t *testing.T) {

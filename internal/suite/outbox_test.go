@@ -132,3 +132,21 @@ func TestAFeedKeepsBothSidesOfAChat(t *testing.T) {
 		equal(t, after[0].Seq > items[2].Seq+1, true)
 	})
 }
+
+func TestALiveReplyHurriesTheRemindersAheadOfIt(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		cfg.Provider = echo
+		w := start(t, cfg)
+		w.Messenger.Refuse(func(r errand.Reply) error {
+			if r.Scheduled {
+				return errand.RetryAfter(errDown, 5*time.Minute)
+			}
+			return nil
+		})
+		for i := range 2 {
+			must(w.Agent().Tasks().Schedule(t.Context(), chatOf("ann"), errand.TaskSpec{Description: fmt.Sprint(i), Delay: time.Duration(i+1) * time.Second}))
+		}
+		time.Sleep(time.Minute)
+		equal(t, w.Say("ann", "hi"), "re: 0\nre: 1\nre: hi")
+	})
+}

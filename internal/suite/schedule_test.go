@@ -130,9 +130,10 @@ func TestFiringsWaitForRoomInTheInbox(t *testing.T) {
 			must(w.Agent().Tasks().Schedule(t.Context(), chatOf("ann"), errand.TaskSpec{Description: "d", Delay: time.Second}))
 		}
 		time.Sleep(time.Minute)
+		w.Post(from("ann", "there is room for me"))
 		g.open()
 		w.Advance(time.Minute)
-		equal(t, len(w.Messenger.Replies()), 4)
+		equal(t, len(w.Messenger.Replies()), 5)
 	})
 }
 
@@ -155,5 +156,16 @@ func TestACrowdOfTasksFiresOnceEach(t *testing.T) {
 			chats[reply.ChatID] = true
 		}
 		equal(t, fmt.Sprint(len(chats), len(w.Messenger.Replies())), fmt.Sprint(crowd, crowd))
+	})
+}
+
+func TestTheModelIsToldWhenAReminderCannotArrive(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		const arguments = `{"description":"d","delay_seconds":60}`
+		w := start(t, cfg, call("schedule_task", arguments), say("ok"))
+		must(w.Agent().Ask(t.Context(), from("ann", "remind me")))
+		has(t, w.lastMessage(), "promise no reminder")
+		lacks(t, w.use("ann", "schedule_task", arguments), "warning")
+		has(t, errorOf(w.Agent().Tasks().Schedule(t.Context(), chatOf("ann"), errand.TaskSpec{Description: "d"})).Error(), "At, Delay, Every and Cron")
 	})
 }

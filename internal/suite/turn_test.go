@@ -299,3 +299,16 @@ func TestShutdownLetsAStepFinishAndTheNextStartDoesTheRest(t *testing.T) {
 		equal(t, w.lastMessage(), "charged")
 	})
 }
+
+func TestThePromptIsFixedFromTheFirstRequest(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		g := newGate()
+		w := start(t, cfg, g.before(nil), call("memory_set", `{"key":"k","value":"later"}`), say("ok"), say("resumed"))
+		w.Post(from("ann", "hi"))
+		<-g.entered
+		must(w.Agent().Ask(t.Context(), errand.Message{UserID: "ann", ChatID: "other", Text: "remember"}))
+		w.Crash()
+		w.Settle()
+		equal(t, w.Messenger.Texts()[0]+w.model.Last().System, "resumed")
+	})
+}

@@ -35,12 +35,9 @@ func (r *Runner) open(c *lane.Claim, item *lane.Item) (*turn, error) {
 	return &turn{Runner: r, ctx: c.Ctx, claim: c, item: item, msg: msg, scope: scope, debug: settings.Debug != 0, log: log}, nil
 }
 
-// begin adds the turn's first entry, unless the log has it.
+// begin adds the turn's first entry.
 func (t *turn) begin() {
 	msg := t.msg
-	if t.log.Turn.ID == msg.Turn {
-		return
-	}
 	// The time rides here, as the system prompt must not change with it.
 	header := "[" + t.item.Created.In(t.scope.Zone).Format("Mon 2006-01-02 15:04 -07:00 ") + t.scope.Zone.String()
 	e := journal.Entry{Kind: journal.Input, Text: msg.Text, Files: msg.Files}
@@ -61,8 +58,8 @@ func (t *turn) begin() {
 }
 
 // prepare settles the system prompt and the tools, and starts to show progress.
-// A turn whose model has answered keeps the prompt that it had.
-func (t *turn) prepare() error {
+// A resumed turn keeps the prompt that it had.
+func (t *turn) prepare(resumed bool) error {
 	var servers []registry.Server
 	var err error
 	if t.MCP != nil {
@@ -75,7 +72,7 @@ func (t *turn) prepare() error {
 	}
 
 	system := t.log.System
-	if t.log.Turn.Steps == 0 || t.log.Tools == "" {
+	if !resumed || t.log.Tools == "" {
 		var configured, memories string
 		if configured, err = t.configuredPrompt(); err != nil {
 			return t.fail(inbox.Prompt, err)
@@ -91,6 +88,10 @@ func (t *turn) prepare() error {
 		t.log.Add(t.msg.Turn, journal.Entry{Kind: journal.Prompt, Text: system, Tools: t.offer.Digest})
 	}
 	t.startShows()
+	// A restart could build another prompt, unless it is only the configured text.
+	if !resumed && (t.SystemPromptFunc != nil || t.Memories != nil || t.MCP != nil) {
+		return t.record(t.claim.Begin())
+	}
 	return nil
 }
 

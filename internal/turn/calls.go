@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/errand/errand/internal/chat"
+	"github.com/errand/errand/internal/files"
 	"github.com/errand/errand/internal/journal"
 	"github.com/errand/errand/internal/tool"
 	"github.com/errand/errand/model"
@@ -102,6 +103,7 @@ func (t *turn) runCall(step *journal.Step, i int, c clearance) error {
 			}
 			e.Files = append(e.Files, ref)
 		}
+		files.Fit(e.Files)
 		t.recording.Lock()
 		defer t.recording.Unlock()
 		if t.debug && len(step.Open()) == 1 {

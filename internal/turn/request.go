@@ -21,10 +21,7 @@ import (
 
 const (
 	retryFor = 5 * time.Minute
-	// A request shows at most this many of the latest attachments, and this many bytes.
-	maxShownFiles = 20
-	maxShownBytes = 20 << 20
-	showAll       = math.MaxInt64
+	showAll  = math.MaxInt64
 )
 
 // answer asks the model, and makes the conversation fit if the model refuses
@@ -89,9 +86,9 @@ func (t *turn) retireFiles() {
 	for i := range slices.Backward(t.log.Messages) {
 		newest := count == 0
 		for _, ref := range t.log.Files(i) {
-			count, size = count+1, size+ref.Size
+			count, size = count+1, size+ref.ShownBytes()
 		}
-		if !newest && (count > maxShownFiles || size > maxShownBytes) && len(t.log.Files(i)) > 0 {
+		if !newest && (count > files.MaxShown || size > files.MaxShownBytes) && len(t.log.Files(i)) > 0 {
 			t.log.Add(t.msg.Turn, journal.Entry{Kind: journal.Unfiled, Until: t.log.Seq(i), Text: files.Older})
 			return
 		}

@@ -106,11 +106,14 @@ func (t *turn) run() error {
 	if t.msg.Fresh {
 		return t.finish(journal.Entry{Kind: journal.Fresh}, inbox.Outcome{Text: t.msg.Text})
 	}
-	t.begin()
+	resumed := t.log.Turn.ID == t.msg.Turn
+	if !resumed {
+		t.begin()
+	}
 	if t.item.Stopped {
 		return t.fail(inbox.Stopped, nil)
 	}
-	err := t.prepare()
+	err := t.prepare(resumed)
 	for err == nil && t.outcome == nil {
 		// Calls that the log shows as started must start, even during a shutdown.
 		if t.cleared == nil && t.draining() {
