@@ -204,6 +204,7 @@ func (w *Write) settle(err error) {
 		for _, f := range w.after {
 			f()
 		}
+		w.release()
 	}
 	w.done <- err
 }

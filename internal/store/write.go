@@ -1,6 +1,9 @@
 package store
 
-import "reflect"
+import (
+	"reflect"
+	"sync"
+)
 
 // A Write is a list of statements that commit together or not at all. It is
 // built in full before it is sent, so no other code runs in a transaction and
@@ -14,8 +17,22 @@ type Write struct {
 	// Lazy lets the write wait a moment for another to share its sync.
 	Lazy bool
 
+	room  *room
 	after []func()
 	done  chan error
+}
+
+// A room holds the statements of most writes, and is used again once they are committed.
+type room [10]Statement
+
+var rooms = sync.Pool{New: func() any { return new(room) }}
+
+func (w *Write) release() {
+	if w.room != nil {
+		clear(w.room[:min(len(w.Statements), len(w.room))])
+		rooms.Put(w.room)
+		w.room, w.Statements = nil, nil
+	}
 }
 
 // A Statement takes arguments of type string, []byte, int64 and int.
@@ -41,7 +58,8 @@ func (w *Write) Require(otherwise error, sql string, args ...any) {
 // Add adds a statement.
 func (w *Write) Add(s Statement) {
 	if w.Statements == nil {
-		w.Statements = make([]Statement, 0, 8)
+		w.room = rooms.Get().(*room)
+		w.Statements = w.room[:0]
 	}
 	w.Statements = append(w.Statements, s)
 }

@@ -69,7 +69,7 @@ func (p *Provider) Generate(ctx context.Context, req *model.Request) (*model.Res
 func (p *Provider) generate(ctx context.Context, req *model.Request, b *body) (*model.Response, error) {
 	origin := p.encoder.origin(req.Model)
 	p.encoder.fill(b, req, origin)
-	resp, err := p.client.Do(p.request(ctx, b))
+	resp, err := p.send(p.request(ctx, b))
 	if err != nil {
 		return nil, err
 	}
@@ -92,6 +92,19 @@ func (p *Provider) generate(ctx context.Context, req *model.Request, b *body) (*
 		return nil, err
 	}
 	return a.response(origin)
+}
+
+// send skips http.Client, which copies every request in case of a redirect, until there is one.
+func (p *Provider) send(req *http.Request) (*http.Response, error) {
+	if p.ownClient && req.URL.User == nil {
+		resp, err := p.client.Transport.RoundTrip(req)
+		if err != nil || resp.StatusCode/100 != 3 {
+			return resp, err
+		}
+		resp.Body.Close()
+		req.Body, _ = req.GetBody()
+	}
+	return p.client.Do(req)
 }
 
 func (p *Provider) request(ctx context.Context, b *body) *http.Request {

@@ -10,7 +10,9 @@ import (
 	"net/http/httptest"
 	"net/http/httptrace"
 	"reflect"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -190,5 +192,32 @@ func TestRedirectsStayOnTheServer(t *testing.T) {
 		if _, err := open(t, gateway.Config{BaseURL: url + path}).Generate(t.Context(), ask()); model.ClassOf(err) != want {
 			t.Errorf("%s: got %v", path, err)
 		}
+	}
+}
+
+func TestACrowdOfRequestsOfAnySizeArrivesWhole(t *testing.T) {
+	const crowd = 600 // more than use the pool with large buffers
+	var arrived sync.WaitGroup
+	p := open(t, gateway.Config{BaseURL: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		var req struct{ Messages []struct{ Content string } }
+		err := json.NewDecoder(r.Body).Decode(&req)
+		arrived.Done()
+		if arrived.Wait(); err == nil {
+			_, _ = io.WriteString(w, whole(`{"content":"`+req.Messages[0].Content+`"}`))
+		}
+	})})
+	for range 2 { // the second round uses the first's buffers again
+		arrived.Add(crowd)
+		var asking sync.WaitGroup
+		for i := range crowd {
+			asking.Go(func() {
+				text := strings.Repeat(strconv.Itoa(i)+".", 1+15*i)
+				resp, err := p.Generate(t.Context(), &model.Request{Model: "m", Messages: []model.Message{user(text), user("and?")}})
+				if err != nil || resp.Message.Text != text {
+					t.Errorf("request %d came back changed (%v)", i, err)
+				}
+			})
+		}
+		asking.Wait()
 	}
 }

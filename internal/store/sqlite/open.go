@@ -92,10 +92,15 @@ func reserve(wal string) {
 		return
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() < workingSize {
-		_, _ = file.Write(make([]byte, workingSize-info.Size()))
-		_ = file.Sync()
+	info, err := file.Stat()
+	if err != nil {
+		return
 	}
+	zeros := make([]byte, 64<<10)
+	for size := info.Size(); size < workingSize && err == nil; size += int64(len(zeros)) {
+		_, err = file.Write(zeros)
+	}
+	_ = file.Sync()
 }
 
 // createPrivate makes sure that path exists. SQLite would make it readable by all.

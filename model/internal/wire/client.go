@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/errand/errand/model"
@@ -27,8 +28,18 @@ const (
 	MaxResponse = 128 << 20
 )
 
-var shared = &http.Client{
-	Transport: &http.Transport{
+// Large buffers save a system call on most requests, but would be half of
+// the memory of thousands of slow ones. So only the first requests in flight
+// use the pool that has them.
+const maxRoomy = 512
+
+var (
+	roomy, lean = pool(WriteBuffer, 4<<10), pool(1<<10, 1<<10)
+	inFlight    atomic.Int64
+)
+
+func pool(writeBuffer, readBuffer int) *http.Transport {
+	return &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
@@ -37,9 +48,9 @@ var shared = &http.Client{
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		MaxIdleConnsPerHost: 4096,
 		IdleConnTimeout:     90 * time.Second,
-		WriteBufferSize:     WriteBuffer,
-	},
-	CheckRedirect: stayOnHost,
+		WriteBufferSize:     writeBuffer,
+		ReadBufferSize:      readBuffer,
+	}
 }
 
 // stayOnHost follows a redirect only if it repeats the request to the same
@@ -61,9 +72,11 @@ func stayOnHost(next *http.Request, via []*http.Request) error {
 // connections that all providers share. A stall of 0 allows 5 minutes until the
 // body's first byte, and 2 minutes between bytes.
 func Client(base *http.Client, stall time.Duration) *http.Client {
-	client := *cmp.Or(base, shared)
-	if client.Transport == nil {
-		client.Transport = http.DefaultTransport
+	var client http.Client
+	if base != nil {
+		if client = *base; client.Transport == nil {
+			client.Transport = http.DefaultTransport
+		}
 	}
 	if client.CheckRedirect == nil {
 		client.CheckRedirect = stayOnHost
@@ -73,7 +86,7 @@ func Client(base *http.Client, stall time.Duration) *http.Client {
 }
 
 type watchdog struct {
-	transport   http.RoundTripper
+	transport   http.RoundTripper // nil for the shared pools
 	first, next time.Duration
 }
 
@@ -86,7 +99,13 @@ func (w *watchdog) RoundTrip(req *http.Request) (*http.Response, error) {
 	body := &watchedBody{patience: w.next, deadline: time.Now().Add(maxDuration)}
 	body.ctx, body.cancel = context.WithCancelCause(req.Context())
 	body.timer = time.AfterFunc(w.first, func() { body.cancel(errStalled) })
-	resp, err := w.transport.RoundTrip(req.WithContext(body.ctx))
+	transport := w.transport
+	if load := inFlight.Add(1); transport == nil && load <= maxRoomy {
+		transport = roomy
+	} else if transport == nil {
+		transport = lean
+	}
+	resp, err := transport.RoundTrip(req.WithContext(body.ctx))
 	if err != nil {
 		defer body.release()
 		return nil, body.explain(err)
@@ -103,6 +122,7 @@ type watchedBody struct {
 	patience time.Duration
 	deadline time.Time
 	size     int
+	released atomic.Bool
 }
 
 func (b *watchedBody) Read(p []byte) (int, error) {
@@ -124,6 +144,9 @@ func (b *watchedBody) Close() error {
 }
 
 func (b *watchedBody) release() {
+	if !b.released.Swap(true) {
+		inFlight.Add(-1)
+	}
 	b.timer.Stop()
 	b.cancel(nil)
 }
