@@ -24,6 +24,10 @@ CREATE TABLE errand.nodes (id bigint PRIMARY KEY, beat timestamptz NOT NULL, ser
 CREATE FUNCTION errand.unmet() RETURNS void LANGUAGE plpgsql AS
 	$$ BEGIN RAISE EXCEPTION 'errand: a write was not needed, or came too late' USING ERRCODE = '` + unmetCode + `'; END $$`
 
+// tuning follows any migration. Most files are compressed already, and trying
+// again would take most of the time of storing one.
+const tuning = `ALTER TABLE errand.files ALTER data SET STORAGE EXTERNAL; ALTER TABLE errand.items ALTER data SET STORAGE EXTERNAL`
+
 // migrate brings the schema up to date, on one node at a time.
 func (d *driver) migrate(ctx context.Context, logger *slog.Logger) error {
 	// A transaction holds the lock, since a pooler may not keep a session.
@@ -65,7 +69,7 @@ func (d *driver) migrateOwn(ctx context.Context, tx pgx.Tx) error {
 	if len(pending) == 0 || err != nil {
 		return err
 	}
-	scripts = append(scripts, types.Replace(strings.Join(pending, ";")), fmt.Sprint(`UPDATE errand.format SET version = `, schema.Version()))
+	scripts = append(scripts, types.Replace(strings.Join(pending, ";")), tuning, fmt.Sprint(`UPDATE errand.format SET version = `, schema.Version()))
 	_, err = tx.Exec(ctx, d.qualify(strings.Join(scripts, ";")))
 	return err
 }

@@ -34,7 +34,7 @@ func (a *Agent) Generate(ctx context.Context, req *model.Request) (*model.Respon
 	}
 	answer := errandtest.Say("ok")
 	switch has := func(word string) bool { return strings.Contains(last.Text, word) }; {
-	case last.Role == model.RoleTool, has("refunded"):
+	case last.Role == model.RoleTool, has("refunded"), has("#echo"):
 		answer = errandtest.Say(last.Text)
 	case has("#who"):
 		answer = errandtest.Call("who", "{}")
