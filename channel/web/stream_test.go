@@ -82,7 +82,7 @@ func TestAStreamTellsOfErasure(t *testing.T) {
 		seen := fmt.Sprint("?after=", open.answer().Seq)
 		must(t, s.agent.Erase(t.Context(), chatOf("ann")))
 		open.next("erased")
-		s.listen(seen).next("erased") // for a client that was away
+		s.listen(seen).next("erased")                   // for a client that was away
 		equal(t, time.Since(began) < time.Second, true) // no heartbeat was needed
 		s.post("afresh")
 		equal(t, open.answer().Text, "afresh")
