@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode/utf8"
 
@@ -35,6 +36,7 @@ func TestPartialsAreThrottledAndCut(t *testing.T) {
 		answer := strings.Repeat("é", 300)
 		w := start(t, cfg, call("memory_list", "{}"), slowly(answer, 10*time.Millisecond))
 		equal(t, w.Say("ann", "go"), answer)
+		synctest.Wait() // the reply does not wait for the hook
 
 		var lengths []int
 		partials := w.Messenger.Partials()
