@@ -31,12 +31,22 @@ type Day struct {
 
 // Days returns the days, from the one that holds since, on which tokens were used.
 func Days(ctx context.Context, s *store.Store, workspace string, since time.Time) ([]Day, error) {
+	return days(ctx, s, `day >= $2 ORDER BY day`, workspace, dayOf(since))
+}
+
+// Before returns up to max of the days on which a workspace used tokens, before
+// the one that holds the given time. The latest comes first.
+func Before(ctx context.Context, s *store.Store, workspace string, before time.Time, max int) ([]Day, error) {
+	return days(ctx, s, `day < $2 ORDER BY day DESC LIMIT $3`, workspace, dayOf(before), max)
+}
+
+func days(ctx context.Context, s *store.Store, where string, args ...any) ([]Day, error) {
 	return store.List(ctx, s, func(d *Day, r store.Row) error {
 		var day int64
 		err := r.Scan(&day, &d.Input, &d.Cached, &d.Output)
 		d.Date = time.Unix(day*secondsPerDay, 0).UTC()
 		return err
-	}, `SELECT day, input, cached, output FROM errand.usage WHERE workspace = $1 AND day >= $2 ORDER BY day`, workspace, dayOf(since))
+	}, `SELECT day, input, cached, output FROM errand.usage WHERE workspace = $1 AND `+where, args...)
 }
 
 // Today returns the tokens that a workspace has used since midnight, UTC.
