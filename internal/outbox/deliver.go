@@ -80,8 +80,8 @@ func (o *Outbox) nextAttempt(c *lane.Claim, blocker *lane.Item, now time.Time) (
 }
 
 func (o *Outbox) attempt(c *lane.Claim, item *lane.Item, hurry bool) (more bool, err error) {
-	letter, ok := item.Hint.(*Letter)
-	if !ok {
+	letter, inHand := item.Hint.(*Letter)
+	if !inHand {
 		letter = &Letter{Key: item.ID, Content: item.Data}
 		if err := codec.Decode(item.Payload, letter); err != nil {
 			return false, err
@@ -95,7 +95,7 @@ func (o *Outbox) attempt(c *lane.Claim, item *lane.Item, hurry bool) (more bool,
 	letter.Scheduled = letter.Task != "" && !hurry
 	failure := o.send(c.Ctx, letter)
 	if failure == nil {
-		w.Lazy = ok // nothing is known to be waiting behind a letter that came in hand
+		w.Lazy = inHand // nothing is known to be waiting behind a letter that came in hand
 		return c.Finish(w, item)
 	}
 	if err := c.Ctx.Err(); err != nil {
