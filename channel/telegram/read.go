@@ -26,10 +26,12 @@ type part struct {
 	command   bool
 }
 
+// messageID has the bot's id too, as Telegram's count from 1 again when a new bot takes over the same chats.
+func messageID(self *models.User, id int) string { return fmt.Sprintf("%d:%d", self.ID, id) }
+
 // read returns what m says, without the bot's name in front, and whom it is for.
 func (t *telegram) read(m *models.Message, self *models.User) (p part) {
-	// Message ids count from 1 again when a new bot takes over the same chats.
-	p.ID = fmt.Sprintf("%d:%d", self.ID, m.ID)
+	p.ID = messageID(self, m.ID)
 	p.Text, p.Files = textOf(m), t.filesOf(m)
 	p.More = m.MediaGroupID != "" || m.ForwardOrigin != nil || mayBeCut(m)
 	if p.Text == "" && p.Files == nil {

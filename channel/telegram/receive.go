@@ -69,7 +69,7 @@ func (t *telegram) receivePart(ctx context.Context, p part, m *models.Message, s
 	s := t.seriesOf(m)
 	follows, err := s.follows(ctx)
 	if err == nil && !follows && !p.addressed && s.hasMore() {
-		if err := s.hold(ctx); err != nil {
+		if err := s.hold(ctx, p); err != nil {
 			return err
 		}
 		follows, err = s.follows(ctx)

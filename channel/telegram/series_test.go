@@ -1,6 +1,7 @@
 package telegram_test
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strings"
@@ -53,14 +54,15 @@ func TestAnAlbumIsOneMessageWhicheverItemMentionsTheBot(t *testing.T) {
 	}
 }
 
-func TestAnAlbumOutlivesARestartAndItsNotesHoldNoText(t *testing.T) {
+func TestAnAlbumOutlivesARestartAndItsNotesCannotBeRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := startInProcess(t)
 		f.trickle(-5, `"media_group_id":"77","caption":"private","document":{"file_id":"image","file_name":"private.png"}`)
 		notes := 0
 		for entry, err := range f.State().List(t.Context(), "") {
 			notes++
-			if err != nil || strings.Contains(entry.Key+entry.Value, "private") {
+			decoded, _ := base64.StdEncoding.DecodeString(entry.Value)
+			if err != nil || strings.Contains(entry.Key+entry.Value+string(decoded), "private") {
 				t.Errorf("State holds %v (%v), want none of the sender's words", entry, err)
 			}
 		}
@@ -71,7 +73,17 @@ func TestAnAlbumOutlivesARestartAndItsNotesHoldNoText(t *testing.T) {
 		f.trickle(-5, item+`,"caption":"@ErrandBot which?"`)
 		f.Restart(telegram.New(f.cfg))
 		f.trickle(-5, item)
-		f.oneTurn(3, "which?")
+		f.oneTurn(3, "private", "which?")
+	})
+}
+
+func TestAPasteOutlivesARestartAheadOfItsMention(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, first := startInProcess(t), strings.Repeat("a", 4096)
+		f.trickle(-5, text(first), text(strings.Repeat("語", 3000))) // the second is more than this agent's State takes
+		f.Restart(telegram.New(f.cfg))
+		f.trickle(-5, text("end @ErrandBot"))
+		f.oneTurn(0, first, "too long", "end")
 	})
 }
 

@@ -13,7 +13,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/go-telegram/bot"
@@ -83,9 +82,6 @@ type telegram struct {
 	channel.Limit
 	cfg   Config
 	pacer *channel.Pacer
-
-	held    sync.Map     // the early parts of each series, as *models.Message
-	holding atomic.Int64 // how many
 
 	agent *errand.Agent
 	gate  *channel.Gate
