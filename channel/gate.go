@@ -108,13 +108,13 @@ func (g *Gate) handOver(ctx context.Context, m errand.Message) error {
 	switch {
 	case refused:
 		return g.answer(ctx, m, checked(refusal.Text))
-	case overLimit && limit.Limit == "WaitingMessages":
+	case overLimit && (limit.Limit == "WaitingMessages" || limit.Limit == "BusyChats"):
 		return g.tellOnce(ctx, m, inboxFull, time.Minute, chatID(m))
 	case overLimit && limit.Limit == "MessageBytes":
 		return g.answer(ctx, m, messageTooLong(limit.Max))
 	case overLimit:
 		return g.answer(ctx, m, pastLimit(limit))
-	case errors.Is(err, errand.ErrInvalidMessage):
+	case errors.Is(err, errand.ErrInvalidMessage), errors.Is(err, errand.ErrRefused):
 		g.agent.Logger().WarnContext(ctx, "a message was refused", "platform", g.platform, "error", err)
 		return g.answer(ctx, m, nothingToRead)
 	}

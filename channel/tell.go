@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 // answer says something about a message once, however often it is delivered.
 func (g *Gate) answer(ctx context.Context, m errand.Message, p errand.Phrase) error {
 	if m.ID == "" {
-		return g.agent.Send(ctx, m.Chat(), g.agent.Word(m.Chat(), p))
+		return g.tell(ctx, m, p)
 	}
 	return g.tellOnce(ctx, m, p, 24*time.Hour, chatID(m), m.ID)
 }
@@ -24,10 +25,21 @@ func (g *Gate) tellOnce(ctx context.Context, m errand.Message, p errand.Phrase, 
 	if _, told, err := g.agent.State().Get(ctx, key); err != nil || told {
 		return err
 	}
-	if err := g.agent.Send(ctx, m.Chat(), g.agent.Word(m.Chat(), p)); err != nil {
+	if err := g.tell(ctx, m, p); err != nil {
 		return err
 	}
 	return g.agent.State().SetFor(ctx, key, "1", period)
+}
+
+// tell says p in the chat of m. It gives up words that can never be sent, since an
+// error would have m delivered again for ever, ahead of everybody else's messages.
+func (g *Gate) tell(ctx context.Context, m errand.Message, p errand.Phrase) error {
+	err := g.agent.Send(ctx, m.Chat(), g.agent.Word(m.Chat(), p))
+	if _, tooLong := errors.AsType[*errand.LimitError](err); tooLong || errors.Is(err, errand.ErrInvalidMessage) {
+		g.agent.Logger().WarnContext(ctx, "cannot tell a sender why their message was turned away", "platform", g.platform, "error", err)
+		return nil
+	}
+	return err
 }
 
 func chatID(m errand.Message) string { return cmp.Or(m.ChatID, m.GroupID, m.UserID) }

@@ -75,6 +75,9 @@ func (s *Server) Explain(r *http.Request, err error) *Refusal {
 		return Refuse(http.StatusServiceUnavailable, "busy", "Many files are on their way just now. Please try again.")
 	}
 	s.LogFailure(r, err)
+	if errors.Is(err, errand.ErrRefused) {
+		return Refuse(http.StatusUnprocessableEntity, "not_stored", "That cannot be stored.")
+	}
 	return Refuse(http.StatusServiceUnavailable, "unavailable", "The chat is unavailable just now. Please try again.")
 }
 
@@ -89,7 +92,7 @@ func overLimit(over *errand.LimitError) *Refusal {
 		key, text = "file_too_large", "A file can have at most {max} bytes."
 	case "Files", "WorkspaceBytes":
 		key, text = "storage_full", "There is no space for more of your files. Delete a conversation that has some, and try again."
-	case "WaitingMessages":
+	case "WaitingMessages", "BusyChats":
 		status, key, text = http.StatusTooManyRequests, "too_many_waiting", "Too many messages are waiting for an answer. The most is {max}."
 	}
 	return &Refusal{status, Phrase(key, text, "max", strconv.Itoa(over.Max)), over.Limit}
