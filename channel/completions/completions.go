@@ -46,7 +46,7 @@ func New(cfg Config) errand.Channel {
 type server struct {
 	*front.Server
 	model    string
-	arriving *sync.Map // see firstPlace
+	arriving *sync.Map // see say
 }
 
 func (s server) route() {

@@ -1,7 +1,6 @@
 package completions
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -16,39 +15,72 @@ import (
 	"github.com/errand/errand/channel/internal/front"
 )
 
-// repeatWindow covers the three attempts, of ten minutes each, that OpenAI's clients make.
-const repeatWindow = 30 * time.Minute
+const (
+	// repeatWindow covers the three attempts, of ten minutes each, that OpenAI's clients make.
+	repeatWindow = 30 * time.Minute
+	// keyLifetime is how long the agent knows a message's id.
+	keyLifetime = 7 * 24 * time.Hour
+)
 
-// identify returns the id of a request's message.
+var errKeyReused = front.Refuse(http.StatusUnprocessableEntity, "key_reused",
+	"That Idempotency-Key was used for other messages. Give each new request a key of its own.")
+
+// sayWithKey hands over a message that has an Idempotency-Key. content is a digest of the request's messages.
 //
-// The protocol has no ids, so one is made of a digest of the request's messages and
-// the place in the chat's feed at which they first came. A repeat finds it there. An empty
-// feed has no place that differs from the one before an erasure, so there it is first.
-func (s server) identify(ctx context.Context, header http.Header, m errand.Message, all []message, first int64) (string, error) {
-	key := header.Get("Idempotency-Key")
-	if key != "" {
-		return digest(key), nil
+// A note in State ties the key to the content, once that is accepted. The message's id has both,
+// so requests that race for a key, or lose its note in a crash, never get each other's answers.
+func (s server) sayWithKey(ctx context.Context, m errand.Message, key, content string) (front.Events, error) {
+	m.ID = digest([]string{key, content})
+	note := "errand/completions/key/" + digest([]string{m.UserID, m.ChatID, key})
+	first, used, err := s.Agent.State().Get(ctx, note)
+	if err != nil {
+		return nil, err
+	} else if used && first != m.ID {
+		return nil, errKeyReused
 	}
+	events, err := s.Say(ctx, m, used)
+	if err == nil && !used {
+		err = s.Agent.State().SetFor(ctx, note, m.ID, keyLifetime)
+	}
+	return events, err
+}
+
+// say hands over a message that has no key. retries is the count that OpenAI's clients send.
+//
+// Its id is made of a digest of the request's messages and the place in the chat's feed at
+// which they first came, where a repeat finds it. An empty feed has no place that differs from
+// the one before an erasure, so there it is a random one, which equal requests share while they arrive.
+func (s server) say(ctx context.Context, m errand.Message, retries string, all []message) (front.Events, error) {
 	if front.IsCommand(m) { // which leaves nothing in the feed
-		return "", nil
+		return s.Say(ctx, m, false)
 	}
+	prefix := digest(all) + "."
+	arrival := digest(m.Chat()) + prefix
+	place, _ := s.arriving.LoadOrStore(arrival, rand.Int64())
+	defer s.arriving.CompareAndDelete(arrival, place)
+
 	items, err := s.Agent.ReadFeed(ctx, m.Chat(), errand.FeedQuery{})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	prefix, place := digest(all)+".", int64(0)
+	m.ID = fmt.Sprint(prefix, place)
+	if len(items) > 0 {
+		m.ID = fmt.Sprint(prefix, items[len(items)-1].Seq)
+	}
 	for i, item := range slices.Backward(items) {
-		place = max(place, item.Seq)
-		if strings.HasPrefix(item.Key, prefix) {
-			if repeats(header.Get("X-Stainless-Retry-Count"), all, item, items[i+1:]) {
-				if fresh, err := s.startedAgain(ctx, m.Chat()); !fresh {
-					return item.Key, err
-				}
-			}
-			break
+		if !strings.HasPrefix(item.Key, prefix) {
+			continue
 		}
+		if repeats(retries, all, item, items[i+1:]) {
+			if fresh, err := s.startedAgain(ctx, m.Chat()); err != nil {
+				return nil, err
+			} else if !fresh {
+				m.ID = item.Key
+			}
+		}
+		break
 	}
-	return fmt.Sprint(prefix, cmp.Or(place, first)), nil
+	return s.Say(ctx, m, false)
 }
 
 // startedAgain reports whether /new is the last thing that happened in a chat.
@@ -59,15 +91,8 @@ func (s server) startedAgain(ctx context.Context, chat errand.Chat) (bool, error
 	return false, nil
 }
 
-// firstPlace returns a random place, which equal requests share until done is called. By then the feed has their message.
-func (s server) firstPlace(chat errand.Chat, all []message) (place int64, done func()) {
-	key := digest(chat) + digest(all)
-	shared, _ := s.arriving.LoadOrStore(key, rand.Int64())
-	return shared.(int64), func() { s.arriving.CompareAndDelete(key, shared) }
-}
-
 // repeats reports whether a request is another attempt at an equal one, which
-// became first and was followed by since. retries is the count that OpenAI's clients send.
+// became first and was followed by since.
 func repeats(retries string, all []message, first errand.FeedItem, since []errand.FeedItem) bool {
 	switch {
 	case time.Since(first.At) > repeatWindow:

@@ -26,10 +26,15 @@ type request struct {
 	} `json:"stream_options"`
 }
 
+func (in *request) wantsText() bool { return in.Format.Type == "" || in.Format.Type == "text" }
+
 type message struct {
 	Role    string `json:"role"`
 	Content parts  `json:"content"`
 }
+
+// isSpoken reports whether m is part of the chat, and not an instruction.
+func (m message) isSpoken() bool { return m.Role == "user" || m.Role == "assistant" }
 
 // parts are a message's content, which may also be written as one string.
 type parts []part
@@ -116,26 +121,23 @@ func (s server) accept(ctx context.Context, out *reply) (front.Events, error) {
 	if len(in.Messages) == 0 {
 		return nil, front.Unreadable(errors.New("it has no messages"))
 	}
-	m, last := s.Message(out.r, out.chat), in.Messages[len(in.Messages)-1]
-	if err := last.Content.fill(&m); err != nil {
-		return nil, err
-	}
-	if answer, isChore := chore(m.Text, in.Format.Type); isChore {
+	if answer := in.answerToChore(); answer != "" {
 		return front.Said("", answer), nil
 	}
+	m, last := s.Message(out.r, out.chat), in.Messages[len(in.Messages)-1]
 	switch {
 	case last.Role != "user":
 		return nil, front.Unreadable(errors.New("the last message must be the user's"))
 	case in.N > 1:
 		return nil, front.Unreadable(errors.New("n must be 1, as an agent gives one answer"))
-	case in.Format.Type != "" && in.Format.Type != "text":
+	case !in.wantsText():
 		return nil, front.Unreadable(errors.New("response_format is not supported"))
 	}
-	first, done := s.firstPlace(m.Chat(), in.Messages)
-	defer done()
-	m.ID, err = s.identify(ctx, out.r.Header, m, in.Messages, first)
-	if err != nil {
+	if err := last.Content.fill(&m); err != nil {
 		return nil, err
 	}
-	return s.Say(ctx, m, out.r.Header.Get("Idempotency-Key") != "")
+	if key := out.r.Header.Get("Idempotency-Key"); key != "" {
+		return s.sayWithKey(ctx, m, key, digest(in.Messages))
+	}
+	return s.say(ctx, m, out.r.Header.Get("X-Stainless-Retry-Count"), in.Messages)
 }

@@ -2,6 +2,7 @@ package front_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/errand/errand"
+	"github.com/errand/errand/channel/completions"
 	"github.com/errand/errand/errandtest"
 	"github.com/errand/errand/model"
 )
@@ -80,21 +82,51 @@ func TestARepeatedCompletionIsAnsweredOnce(t *testing.T) {
 	})
 }
 
-func TestAFrontEndsChoresStayOutOfTheConversation(t *testing.T) {
-	script := errandtest.Script(errandtest.Say("Gladly"))
-	s := start(t, errand.Config{Provider: script})
-	const history = "\n<chat_history>\nUSER: Plan a \"slow\" weekend in Lisbon for two\nASSISTANT: Gladly\n</chat_history>"
+func TestAnIdempotencyKeyIsForOneRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := start(t, errand.Config{Limits: errand.Limits{MessageBytes: 100}})
+		keyed := func(status int, part, text string, headers ...string) {
+			t.Helper()
+			s.want(status, part, toCompletions, saying("", text)[toCompletions], append(headers, "Idempotency-Key", "k")...)
+		}
+		keyed(413, "at most 100", strings.Repeat("long ", 30)) // which does not use the key up
+		keyed(200, "Heard: pay 5", "pay 5")
+		for i := range 30 {
+			s.want(200, "Heard", toCompletions, saying("", fmt.Sprint(i))[toCompletions])
+		}
+		keyed(422, "Idempotency-Key was used for other messages", "pay 500")
+		keyed(200, "Heard: pay 5", "pay 5")
+		keyed(200, "Heard: pay 7", "pay 7", "Authorization", "Bearer bob")
+		if n := strings.Count(s.want(200, "", toCompletions, saying("", "recite")[toCompletions]).Body.String(), "Heard: pay"); n != 1 {
+			t.Errorf("the conversation has %d payments, want 1", n)
+		}
+	})
+}
+
+func TestOnlyAFrontEndsChoresStayOutOfTheConversation(t *testing.T) {
+	s := start(t, errand.Config{Provider: errandtest.Say("From the model")})
+	const (
+		history = "\n<chat_history>\nUSER: Plan a \"slow\" weekend in Lisbon for two\nASSISTANT: Gladly\n</chat_history>"
+		tags    = "### Task:\nGenerate 1-3 broad tags …" + history
+		title   = "Provide a concise, 5-word-or-less title for the conversation, using …\nUser: Hello\nAI: Hi"
+	)
 	for prompt, answer := range map[string]string{
-		"### Task:\nName it.\nJSON format: { \"title\": \"…\" }" + history:                      `{\"title\": \"Plan a \\\"slow\\\" weekend in Lisbon\"}`,
-		"### Task:\nTag it.\nJSON format: { \"tags\": [] }" + history:                           `{\"tags\": []}`,
-		"Provide a concise, 5-word-or-less title for it.\n\nConversation:\nUser: Hello\nAI: Hi": `"content":"Hello"`,
+		"### Task:\nGenerate a concise title summarizing the chat history." + history: `{\"title\": \"Plan a \\\"slow\\\" weekend in Lisbon\"}`,
+		tags: `{\"tags\": []}`, title: `"content":"Hello"`,
 	} {
 		s.want(200, answer, toCompletions, saying("", prompt)[toCompletions])
 	}
-	s.want(200, "Gladly", toCompletions, saying("", "Write a concise title for my essay")[toCompletions])
-	if seen := errandtest.Transcript(script.Last()); strings.Contains(seen, "Lisbon") {
-		t.Errorf("the model saw a chore: %s", seen)
+	if _, err := s.Conversations().Get(t.Context(), errand.Chat{Platform: completions.Platform, UserID: "ann"}); !errors.Is(err, errand.ErrNoConversation) {
+		t.Errorf("after the chores, the conversation gives %v, want that there is none", err)
 	}
+	for _, prompt := range []string{
+		"Write a concise title for this ticket, and file it.\nUser: my parcel is late",
+		"### Task:\nFind the order number in this chat." + history,
+		tags + "\nHow would you improve this prompt?",
+	} {
+		s.want(200, "From the model", toCompletions, saying("", prompt)[toCompletions])
+	}
+	s.want(200, "From the model", toCompletions, fmt.Sprintf(`{"messages": [{"role": "user", "content": "Hi"}, {"role": "user", "content": %q}]}`, title))
 }
 
 func TestAHistoryIsPagedAndHasSources(t *testing.T) {
@@ -144,4 +176,14 @@ func TestACheckRefusesInItsOwnWords(t *testing.T) {
 			t.Errorf("%s: got %s, want only the check's words", route, got)
 		}
 	}
+}
+
+func TestTooManyBusyChatsIsAReasonToTryAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := start(t, errand.Config{Limits: errand.Limits{BusyChats: 1}})
+		s.want(202, "", toWeb+"?chat=busy", saying("1", "stall")[toWeb])
+		for route, body := range saying("2", "hi") {
+			s.want(429, "waiting for an answer", route, body)
+		}
+	})
 }
