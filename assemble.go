@@ -93,7 +93,7 @@ func (a *Agent) assembleTurns(cfg *Config, observer *telemetry.Telemetry) {
 		Store: e.Store, Inbox: e.Inbox, Events: e.Events, Alarm: queue.NewAlarm(), MaxCount: limits.Tasks, MinInterval: limits.TaskInterval,
 		Reaches: func(platform string) bool { return cfg.Messengers[platform] != nil || cfg.Hooks.OnRunComplete != nil },
 	}
-	tools := &tool.Box{
+	tools := &tool.Set{
 		Store: e.Store, Crew: e.Lanes.Crew, Telemetry: observer, Logger: e.Logger, Timeout: limits.ToolTimeout, MaxResultBytes: limits.ToolResultBytes,
 		Masker: func(ctx context.Context, workspace string, calls []model.Call) (func(string) string, error) {
 			return memory.Masker(ctx, e.Store, workspace, calls)

@@ -166,7 +166,7 @@ func (a *Agent) partialHook(h Hooks) func(context.Context, *tool.Scope, string, 
 	}
 }
 
-func (a *Agent) setToolHooks(box *tool.Box, h Hooks) {
+func (a *Agent) setToolHooks(box *tool.Set, h Hooks) {
 	public := func(call *tool.Call) ToolCall { return ToolCall{call.Name, json.RawMessage(call.Arguments)} }
 	if h.BeforeTool != nil {
 		box.Before = func(ctx context.Context, call *tool.Call) error {

@@ -32,7 +32,7 @@ const (
 // Execute runs a call that a hook or a command makes, outside any log. A call
 // whose Key has had an effect is not run again. A built-in tool's effect commits
 // with its record. Any other tool is recorded before it starts, unless it is idempotent.
-func Execute(ctx context.Context, box *tool.Box, call *tool.Call) (string, error) {
+func Execute(ctx context.Context, box *tool.Set, call *tool.Call) (string, error) {
 	if call.Depth > maxDepth {
 		return "", errTooDeep
 	}
@@ -83,7 +83,7 @@ func remember(call *tool.Call, state, result string) *store.Write {
 }
 
 // conclude records the outcome of a call that was begun. Its caller gets the outcome in any case.
-func conclude(ctx context.Context, box *tool.Box, call *tool.Call, result tool.Result) {
+func conclude(ctx context.Context, box *tool.Set, call *tool.Call, result tool.Result) {
 	state := done
 	if result.IsError {
 		state = failed

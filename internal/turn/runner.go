@@ -62,7 +62,7 @@ type Runner struct {
 	Store     *store.Store
 	Inbox     *inbox.Inbox
 	Logs      *journal.Logs
-	Tools     *tool.Box
+	Tools     *tool.Set
 	Gates     *pace.Gates
 	Outbox    *deliver.Outbox
 	Events    *deliver.Events

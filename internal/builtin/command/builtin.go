@@ -27,7 +27,7 @@ type Builtins struct {
 	Waits    *wait.Waits
 	Servers  *registry.Registry
 	Holdings *workspace.Holdings
-	Tools    *tool.Box
+	Tools    *tool.Set
 	Voice    words.Voice
 	Zone     *time.Location
 

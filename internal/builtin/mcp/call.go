@@ -35,7 +35,7 @@ type Result struct {
 	Text    string
 	Images  []model.Attachment
 	IsError bool // the tool reported a failure
-	InDoubt bool // the call ended in an error, but the tool may have run
+	Unknown bool // the call ended in an error, but the tool may have run
 }
 
 // Call runs a tool with a JSON object of arguments, for as long as ctx allows.
@@ -54,7 +54,7 @@ func (p *Pool) Call(ctx context.Context, s Server, tool string, arguments json.R
 			result = resultOf(answer)
 			result.Text = c.redactor.Replace(result.Text)
 		}
-		result.InDoubt = err != nil && attemptOf(ctx).reached.Load() && !isAnswer(err)
+		result.Unknown = err != nil && attemptOf(ctx).reached.Load() && !isAnswer(err)
 		return err
 	})
 	return result, err

@@ -160,8 +160,8 @@ func TestACallThatIsCutOffSaysThatItMayHaveRun(t *testing.T) {
 	}))
 	pool := newPool(t, mcp.Options{})
 	for tool, want := range map[string]bool{"echo": true, "missing": false} {
-		if result, err := pool.Call(t.Context(), s, tool, nil); err == nil || result.InDoubt != want {
-			t.Errorf("%s: got %+v, %v, want an error and InDoubt %v", tool, result, err, want)
+		if result, err := pool.Call(t.Context(), s, tool, nil); err == nil || result.Unknown != want {
+			t.Errorf("%s: got %+v, %v, want an error and Unknown %v", tool, result, err, want)
 		}
 	}
 }

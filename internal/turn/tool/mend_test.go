@@ -19,7 +19,7 @@ const everyKind = `{"type":"object","additionalProperties":false,"properties":{
 	"maybe":{"anyOf":[{"type":"integer"},{"type":"null"}]}, "either":{"type":["integer","string"]}, "loose":{"type":["string","array"]},
 	"node":{"$ref":"#/$defs/node"}, "counts":{"type":"object","additionalProperties":{"type":"integer"}},
 	"shape":{"oneOf":[
-		{"type":"object","properties":{"kind":{"const":"box"},"size":{"type":"integer"}}},
+		{"type":"object","properties":{"kind":{"const":"set"},"size":{"type":"integer"}}},
 		{"type":"object","properties":{"kind":{"const":"shirt"},"size":{"type":"string"}}}]}
 },"$defs":{"node":{"type":"object","required":["id"],"properties":{"id":{"type":"integer"},"next":{"$ref":"#/$defs/node"}}}}}`
 
@@ -42,7 +42,7 @@ var mendable = map[string]string{
 	`{"n":null,"b":"","x":"null","unit":"","any":null}`: `{"any":null}`,
 	`{"unit":"Celsius","seat":"2","maybe":"3"}`:         `{"unit":"celsius","seat":2,"maybe":3}`,
 	`{"counts":{"<a>":"1"},"s":"\u00e9<"}`:              `{"counts":{"<a>":1},"s":"\u00e9<"}`,
-	`{"shape":{"size":"4","kind":"box"}}`:               `{"shape":{"size":4,"kind":"box"}}`,
+	`{"shape":{"size":"4","kind":"set"}}`:               `{"shape":{"size":4,"kind":"set"}}`,
 	`{"shape":{"size":4,"kind":"shirt"}}`:               `{"shape":{"size":"4","kind":"shirt"}}`,
 
 	`{ "either": "5", "s": "null", "any": "1", "maybe": null, "loose": "[1]" }`: `{ "either": "5", "s": "null", "any": "1", "maybe": null, "loose": "[1]" }`,

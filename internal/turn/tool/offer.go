@@ -26,28 +26,28 @@ func (o Offer) With(t model.Tool) Offer {
 
 type listed struct {
 	name   string
-	place  int // in Box.always
+	place  int // in Set.offer
 	digest string
 }
 
 // firstFrom returns where in the index the names from name on begin.
-func (b *Box) firstFrom(name string) int {
-	i, _ := slices.BinarySearchFunc(b.index, name, func(l listed, name string) int { return cmp.Compare(l.name, name) })
+func (s *Set) firstFrom(name string) int {
+	i, _ := slices.BinarySearchFunc(s.index, name, func(l listed, name string) int { return cmp.Compare(l.name, name) })
 	return i
 }
 
 // Offered returns the tools that rights allow, in the order of adding. It looks
 // only at the names that begin as a pattern does, so other tenants' tools cost nothing.
-func (b *Box) Offered(rights Rights) Offer {
+func (s *Set) Offered(rights Rights) Offer {
 	if len(rights) == 0 {
-		return Offer{b.always.Tools, cmp.Or(b.always.Digest, "none")}
+		return Offer{s.offer.Tools, cmp.Or(s.offer.Digest, "none")}
 	}
 	var allowed []listed
 	// A tool must be in every list, so one is enough to search: best, one that is not of everything.
 	narrow := slices.IndexFunc(rights, func(patterns []string) bool { return !slices.Contains(patterns, "*") })
 	for _, pattern := range rights[max(narrow, 0)] {
 		prefix := pattern[:strings.IndexAny(pattern+"*", `*?[\`)]
-		for _, l := range b.index[b.firstFrom(prefix):] {
+		for _, l := range s.index[s.firstFrom(prefix):] {
 			if !strings.HasPrefix(l.name, prefix) || prefix == pattern && l.name != pattern {
 				break
 			}
@@ -58,29 +58,29 @@ func (b *Box) Offered(rights Rights) Offer {
 	}
 	slices.SortFunc(allowed, func(a, b listed) int { return a.place - b.place })
 	allowed = slices.Compact(allowed)
-	if len(allowed) == len(b.index) {
-		return b.Offered(nil)
+	if len(allowed) == len(s.index) {
+		return s.Offered(nil)
 	}
 	var tools []model.Tool
 	digests := make([]string, len(allowed))
 	for i, l := range allowed {
-		tools, digests[i] = append(tools, b.always.Tools[l.place]), l.digest
+		tools, digests[i] = append(tools, s.offer.Tools[l.place]), l.digest
 	}
 	return Offer{tools, chat.Digest(digests...)}
 }
 
 // Resolve returns the tool that a model means by name. A tool outside the rights
 // is treated as if it did not exist.
-func (b *Box) Resolve(name string, rights Rights) (*Tool, error) {
-	if t := b.byName[name]; t != nil && (rights.Allow(name) || slices.Contains(b.aside, name)) {
+func (s *Set) Resolve(name string, rights Rights) (*Tool, error) {
+	if t := s.byName[name]; t != nil && (rights.Allow(name) || slices.Contains(s.unlisted, name)) {
 		return t, nil
 	}
 	var names []string
-	for _, t := range b.Offered(rights).Tools {
+	for _, t := range s.Offered(rights).Tools {
 		names = append(names, t.Name)
 	}
-	if meant, ok := Meant(name, slices.Concat(names, b.aside)); ok {
-		return b.byName[meant], nil
+	if meant, ok := nameMeant(name, slices.Concat(names, s.unlisted)); ok {
+		return s.byName[meant], nil
 	}
 	if len(names) == 0 {
 		return nil, errors.New("there are no tools; answer without one")
@@ -94,9 +94,9 @@ var (
 	noSeparators = strings.NewReplacer("_", "", "-", "", " ", "")
 )
 
-// Meant returns the one of names that name stands for, whatever its case,
+// nameMeant returns the one of names that name stands for, whatever its case,
 // separators and trimmings. It reports false if there are none, or several.
-func Meant(name string, names []string) (string, bool) {
+func nameMeant(name string, names []string) (string, bool) {
 	if slices.Contains(names, name) {
 		return name, true
 	}

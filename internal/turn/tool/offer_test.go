@@ -10,18 +10,18 @@ import (
 	"github.com/errand/errand/model"
 )
 
-func boxOf(t testing.TB, names ...string) *tool.Box {
-	box := &tool.Box{}
+func setOf(t testing.TB, names ...string) *tool.Set {
+	set := &tool.Set{}
 	for _, name := range names {
-		if err := box.Add(&tool.Tool{Tool: model.Tool{Name: name}}, name != "aside"); err != nil {
+		if err := set.Add(&tool.Tool{Tool: model.Tool{Name: name}}, name != "aside"); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return box
+	return set
 }
 
 func TestRightsDecideWhatIsOfferedAndFound(t *testing.T) {
-	box := boxOf(t, "pay", "look_up", "LookUp", "look", "aside")
+	set := setOf(t, "pay", "look_up", "LookUp", "look", "aside")
 	for _, c := range []struct {
 		rights  tool.Rights
 		offered string
@@ -36,14 +36,14 @@ func TestRightsDecideWhatIsOfferedAndFound(t *testing.T) {
 		{tool.Rights{{}}, "", map[string]string{"pay": ""}},
 	} {
 		var offered []string
-		for _, o := range box.Offered(c.rights).Tools {
+		for _, o := range set.Offered(c.rights).Tools {
 			offered = append(offered, o.Name)
 		}
 		if strings.Join(offered, " ") != c.offered {
 			t.Errorf("%v offers %v, want %s", c.rights, offered, c.offered)
 		}
 		for name, want := range c.finds {
-			found, err := box.Resolve(name, c.rights)
+			found, err := set.Resolve(name, c.rights)
 			if want != "" && (err != nil || found.Name != want) {
 				t.Errorf("%v finds %v (%v) for %s, want %s", c.rights, found, err, name, want)
 			}
@@ -60,12 +60,12 @@ func TestSchemasAreOfferedAsEveryProviderTakesThem(t *testing.T) {
 		`{"type":"object","properties":{"z":true,"a":{"type":["null","array"]}},"additionalProperties":false}`: `{"type":"object","properties":{"z":{},"a":{"type":"array","items":{}}},"additionalProperties":false}`,
 		`{"type":"object","oneOf":[{"properties":{"id":{}}},{"properties":{"name":{"default":true}}}]}`:        `{"properties":{"id":{},"name":{"default":true}},"type":"object"}`,
 	} {
-		box := &tool.Box{}
-		err := box.Add(&tool.Tool{Tool: model.Tool{Name: "t", Schema: json.RawMessage(given)}}, true)
+		set := &tool.Set{}
+		err := set.Add(&tool.Tool{Tool: model.Tool{Name: "t", Schema: json.RawMessage(given)}}, true)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := string(box.Offered(nil).Tools[0].Schema); got != want {
+		if got := string(set.Offered(nil).Tools[0].Schema); got != want {
 			t.Errorf("%s is offered as %s, want %s", given, got, want)
 		}
 	}
@@ -131,8 +131,8 @@ func BenchmarkOfferedAmongAThousandTenants(b *testing.B) {
 	for i := range 3000 {
 		names = append(names, fmt.Sprintf("t%d_%d", i/3, i%3))
 	}
-	box := boxOf(b, names...)
+	set := setOf(b, names...)
 	for b.Loop() {
-		box.Offered(tool.Rights{{"t500_*", "t7_1"}})
+		set.Offered(tool.Rights{{"t500_*", "t7_1"}})
 	}
 }

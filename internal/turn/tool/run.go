@@ -16,6 +16,9 @@ import (
 	"github.com/errand/errand/model"
 )
 
+// ErrUnknownOutcome is wrapped by the error of a call that may have taken effect all the same.
+var ErrUnknownOutcome = errors.New("whether the call took effect is unknown")
+
 // A Refusal is a requirement of a built-in tool's write, in words for the model.
 type Refusal string
 
@@ -23,9 +26,9 @@ func (r Refusal) Error() string { return string(r) }
 
 // Run runs a checked call between its hooks, and has record commit the result.
 // If the tool's write is refused, the refusal is recorded instead.
-func (b *Box) Run(ctx context.Context, t *Tool, call *Call, record func(Result) error) (Result, error) {
-	ctx, span := b.Telemetry.Tool(ctx, t.Name, call.ID)
-	result, failure := b.attempt(ctx, t, call)
+func (s *Set) Run(ctx context.Context, t *Tool, call *Call, record func(Result) error) (Result, error) {
+	ctx, span := s.Telemetry.Tool(ctx, t.Name, call.ID)
+	result, failure := s.attempt(ctx, t, call)
 	err := ctx.Err()
 	if err == nil {
 		err = record(result)
@@ -34,11 +37,11 @@ func (b *Box) Run(ctx context.Context, t *Tool, call *Call, record func(Result) 
 		result, failure = Failed(err.Error()), err
 		err = record(result)
 	}
-	b.traceContent(ctx, span, call, result)
+	s.traceContent(ctx, span, call, result)
 	span.End(cmp.Or(err, failure))
-	if err == nil && b.After != nil {
-		if err := b.hook(ctx, func(ctx context.Context) error { return b.After(ctx, call, result) }); err != nil {
-			b.Logger.Error("errand: a hook failed", "hook", "AfterTool", guard.Attr(err))
+	if err == nil && s.After != nil {
+		if err := s.hook(ctx, func(ctx context.Context) error { return s.After(ctx, call, result) }); err != nil {
+			s.Logger.Error("errand: a hook failed", "hook", "AfterTool", guard.Attr(err))
 		}
 	}
 	return result, err
@@ -50,31 +53,31 @@ func isRefusal(err error) bool {
 	return refused || over || errors.Is(err, errandtype.ErrNoTask)
 }
 
-func (b *Box) hook(ctx context.Context, f func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, b.Timeout)
+func (s *Set) hook(ctx context.Context, f func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
-	_, err := guard.Await(ctx, b.Crew, func() (struct{}, error) { return struct{}{}, f(ctx) })
+	_, err := guard.Await(ctx, s.Crew, func() (struct{}, error) { return struct{}{}, f(ctx) })
 	return err
 }
 
-func (b *Box) attempt(ctx context.Context, t *Tool, call *Call) (Result, error) {
-	if b.Before != nil {
+func (s *Set) attempt(ctx context.Context, t *Tool, call *Call) (Result, error) {
+	if s.Before != nil {
 		// A guard that panics or hangs has not allowed the call.
-		if err := b.hook(ctx, func(ctx context.Context) error { return b.Before(ctx, call) }); err != nil {
+		if err := s.hook(ctx, func(ctx context.Context) error { return s.Before(ctx, call) }); err != nil {
 			if _, panicked := errors.AsType[*guard.Panic](err); panicked {
-				b.Logger.Error("errand: a hook failed", "hook", "BeforeTool", guard.Attr(err))
+				s.Logger.Error("errand: a hook failed", "hook", "BeforeTool", guard.Attr(err))
 			}
-			return Failed(b.Clip("the call was refused: " + err.Error())), err
+			return Failed(s.Clip("the call was refused: " + err.Error())), err
 		}
 	}
-	timeout := cmp.Or(t.Timeout, b.Timeout)
+	timeout := cmp.Or(t.Timeout, s.Timeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	own := *call // a tool that is abandoned keeps it
 	if t.Builtin {
 		own.Write = &store.Write{Workspace: call.Chat.Workspace()}
 	}
-	text, err := guard.Await(ctx, b.Crew, func() (string, error) { return t.Run(ctx, &own) })
+	text, err := guard.Await(ctx, s.Crew, func() (string, error) { return t.Run(ctx, &own) })
 
 	crash, panicked := errors.AsType[*guard.Panic](err)
 	wait, waits := errors.AsType[*Wait](err)
@@ -85,22 +88,22 @@ func (b *Box) attempt(ctx context.Context, t *Tool, call *Call) (Result, error) 
 		} else if strings.TrimSpace(text) == "" {
 			text = "(no output)"
 		}
-		return Result{Text: b.Clip(text), Write: own.Write, Images: own.Images, Wait: wait}, nil
+		return Result{Text: s.Clip(text), Write: own.Write, Images: own.Images, Wait: wait}, nil
 	case panicked:
-		b.Logger.Error("errand: a tool panicked", "tool", t.Name, guard.Attr(err))
+		s.Logger.Error("errand: a tool panicked", "tool", t.Name, guard.Attr(err))
 		result := unknown("the tool crashed")
 		result.Detail = limit.Brief(fmt.Sprintf("panic: %v\n%s", crash.Value, crash.Stack), 4000)
 		return result, err
 	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil:
 		return unknown(fmt.Sprintf("the call timed out after %v", timeout)), err
 	case errors.Is(err, errandtype.ErrUnavailable):
-		b.Logger.Error("errand: a tool could not use the store", "tool", t.Name, "error", err)
+		s.Logger.Error("errand: a tool could not use the store", "tool", t.Name, "error", err)
 		return Failed("storage is unavailable just now"), err
-	case isTimeout(err) && !errors.Is(err, ErrInDoubt) && !t.Builtin && !t.Repeatable(ctx, call):
-		return unknown(b.Clip(err.Error())), err
+	case isTimeout(err) && !errors.Is(err, ErrUnknownOutcome) && !t.Builtin && !t.Repeatable(ctx, call):
+		return unknown(s.Clip(err.Error())), err
 	}
-	result := Failed(b.Clip(err.Error()))
-	result.Unknown = errors.Is(err, ErrInDoubt)
+	result := Failed(s.Clip(err.Error()))
+	result.Unknown = errors.Is(err, ErrUnknownOutcome)
 	return result, err
 }
 
@@ -117,19 +120,19 @@ func unknown(what string) Result {
 }
 
 // Clip cuts a result to what a model may be given, and says so if it did.
-func (b *Box) Clip(text string) string {
-	kept := limit.Bytes(text, b.MaxResultBytes)
+func (s *Set) Clip(text string) string {
+	kept := limit.Bytes(text, s.MaxResultBytes)
 	if len(kept) < len(text) {
 		kept += fmt.Sprintf("\n[Truncated: this is the first %d of %d bytes.]", len(kept), len(text))
 	}
 	return strings.ToValidUTF8(kept, "\uFFFD")
 }
 
-func (b *Box) traceContent(ctx context.Context, span *telemetry.Span, call *Call, result Result) {
+func (s *Set) traceContent(ctx context.Context, span *telemetry.Span, call *Call, result Result) {
 	if !span.WantsContent() {
 		return
 	}
-	if mask, err := b.Masker(ctx, call.Chat.Workspace(), append([]model.Call{call.Call}, call.Siblings...)); err == nil {
+	if mask, err := s.Masker(ctx, call.Chat.Workspace(), append([]model.Call{call.Call}, call.Siblings...)); err == nil {
 		span.Content("gen_ai.tool.call.arguments", mask(call.Arguments))
 		span.Content("gen_ai.tool.call.result", mask(result.Text))
 	}

@@ -16,7 +16,7 @@ import (
 type Tool struct {
 	model.Tool
 	Run     func(ctx context.Context, call *Call) (string, error)
-	Timeout time.Duration // the default is the box's
+	Timeout time.Duration // the default is the set's
 	// Idempotent reports whether a call that was cut off may run again. nil means no.
 	Idempotent func(ctx context.Context, call *Call) bool
 	// Builtin tools act only through Call.Write, which commits with their result.

@@ -50,8 +50,7 @@ var (
 // with a sentence before or after the call is taken to be about it.
 func LooksLikeCall(text string, offered []model.Tool) bool {
 	text = strings.TrimSpace(text)
-	// Every form has one of these, and most answers have none, which spares them the patterns.
-	if len(offered) == 0 || !strings.ContainsAny(limit.Bytes(text, 100), "<[{(=`") && !strings.Contains(text, "Action Input:") {
+	if len(offered) == 0 || !mayBeCall(text) {
 		return false
 	}
 	text = strings.TrimSpace(thought.ReplaceAllString(text, ""))
@@ -69,7 +68,7 @@ func LooksLikeCall(text string, offered []model.Tool) bool {
 		for i, t := range offered {
 			names[i] = t.Name
 		}
-		_, ok := Meant(name, names)
+		_, ok := nameMeant(name, names)
 		return ok
 	}
 	bare := quoted.ReplaceAllString(text, `""`) // so that a bracket in a string ends nothing
@@ -83,6 +82,12 @@ func LooksLikeCall(text string, offered []model.Tool) bool {
 		return true
 	}
 	return areCalls(tagged.ReplaceAllString(text, "$1"), isTool)
+}
+
+// mayBeCall is true of every form of a call and of few answers, which spares those the patterns.
+func mayBeCall(text string) bool {
+	return text != "" && (strings.ContainsAny(text[:1], "<[{`") || strings.ContainsAny(text[len(text)-1:], ")]};") ||
+		strings.HasPrefix(text, "functools") || strings.Contains(limit.Bytes(text, 100), "to=") || strings.Contains(text, "Action Input:"))
 }
 
 // areCalls reports whether text is one or more JSON values, each of them a call.

@@ -140,8 +140,8 @@ func (r *Registry) runCall(ctx context.Context, call *tool.Call, in callArgs) (s
 		return err
 	})
 	switch {
-	case result.InDoubt && !t.ReadOnly:
-		return "", fmt.Errorf("%w; %w", err, tool.ErrInDoubt)
+	case result.Unknown && !t.ReadOnly:
+		return "", fmt.Errorf("%w; %w", err, tool.ErrUnknownOutcome)
 	case err != nil:
 		return "", r.awaitSignIn(ctx, call, s, err)
 	case result.IsError:
