@@ -3,16 +3,14 @@ package model
 import (
 	"hash/maphash"
 	"slices"
-	"sync/atomic"
+	"sync"
 )
 
 // A Slot remembers one encoding of a message, so that a long conversation is
 // not encoded anew for each request. The zero value is empty.
-type Slot struct{ encoding atomic.Pointer[encoding] }
-
-// An encoding knows what it was made from, since a changed copy of a message
-// shares the original's slot.
-type encoding struct {
+type Slot struct {
+	mu sync.Mutex
+	// It knows what data was made from, since a changed copy of a message shares the original's slot.
 	source source
 	calls  []Call
 	data   []byte
@@ -37,12 +35,18 @@ func (m *Message) Encoded(format string, encode func() ([]byte, error)) ([]byte,
 		return encode()
 	}
 	from := source{format, m.Role, m.Text, m.CallID, m.Opaque.Origin, maphash.Bytes(opaqueSeed, m.Opaque.Data), m.PrefixChanged, m.IsError}
-	if held := m.Slot.encoding.Load(); held != nil && held.source == from && slices.Equal(held.calls, m.Calls) {
-		return held.data, nil
+	slot := m.Slot
+	slot.mu.Lock()
+	data, held := slot.data, slot.source == from && slices.Equal(slot.calls, m.Calls)
+	slot.mu.Unlock()
+	if held {
+		return data, nil
 	}
 	data, err := encode()
 	if err == nil {
-		m.Slot.encoding.Store(&encoding{from, slices.Clone(m.Calls), data})
+		slot.mu.Lock()
+		slot.source, slot.calls, slot.data = from, slices.Clone(m.Calls), data
+		slot.mu.Unlock()
 	}
 	return data, err
 }

@@ -26,7 +26,8 @@ type Log struct {
 	head    Head
 	unsaved []Entry
 
-	origins  []origin // of Messages
+	origins  []origin     // of Messages
+	slots    []model.Slot // for the next messages
 	callIDs  map[string]bool
 	size     int    // of Messages, in bytes
 	bulk     int    // the part of that which folding would save
@@ -67,9 +68,9 @@ type Trouble struct {
 }
 
 // apply folds an entry into the log. It returns false, and changes nothing that
-// matters, for a kind that only a later release knows.
-func (l *Log) apply(e Entry) (known bool) {
-	l.head = Head{Seq: e.Seq, Turn: e.Turn, Floor: floorAfter(l.head.Floor, &e)}
+// matters, for a kind that only a later release knows. The log may keep e until its turn ends.
+func (l *Log) apply(e *Entry) (known bool) {
+	l.head = Head{Seq: e.Seq, Turn: e.Turn, Floor: floorAfter(l.head.Floor, e)}
 	if e.Turn != l.Turn.ID {
 		l.closeAbandoned()
 		l.Turn = Turn{ID: e.Turn, First: e.Seq}
@@ -79,13 +80,13 @@ func (l *Log) apply(e Entry) (known bool) {
 	turn.Usage = turn.Usage.Add(e.Usage).Add(e.Passed)
 	switch e.Kind {
 	case Input, Said:
-		l.applyMessage(&e)
+		l.applyMessage(e)
 	case Decision:
-		turn.sender, turn.Step = &Sender{e.Speaker, e.Meta, true, ""}, newStep(&e)
-		turn.Step.decision = new(e)
+		turn.sender, turn.Step = &Sender{e.Speaker, e.Meta, true, ""}, newStep(e)
+		turn.Step.decision = e
 	case Outcome:
 		turn.sender = &Sender{e.Speaker, e.Meta, true, ""}
-		l.showOutcome(&e, new(e))
+		l.showOutcome(e, e)
 	case Chosen:
 		if turn.Choice != nil { // its context has changed
 			l.prefixChanged(l.Index(turn.First))
@@ -95,12 +96,12 @@ func (l *Log) apply(e Entry) (known bool) {
 		l.System, l.Tools, l.prompted, l.known = e.Text, e.Tools, e.Seq, prompt{}
 		l.prefixChanged(0)
 	case Read:
-		l.applyRead(&e)
+		l.applyRead(e)
 	case Answer:
-		l.applyAnswer(&e)
+		l.applyAnswer(e)
 	case Attempt, Delegated, Result:
 		if turn.Step != nil {
-			l.applyToStep(new(e))
+			l.applyToStep(e)
 		}
 	case Wasted:
 		turn.applyWasted(e)
@@ -111,19 +112,19 @@ func (l *Log) apply(e Entry) (known bool) {
 	case Folded:
 		l.fold(e.Until)
 	case Unfiled:
-		l.unfile(&e)
+		l.unfile(e)
 	case Withdrawn:
 		l.replaced = e.Seq
 		l.withdraw(e.Floor, e.Until)
 	case Notice, Done, Deferred:
-		l.applyEnding(&e)
+		l.applyEnding(e)
 	case Silent:
 		l.remove(l.Index(turn.First), len(l.Messages))
 	default:
 		return false
 	}
 	if e.Ends() {
-		l.endTurn(&e)
+		l.endTurn(e)
 	}
 	return true
 }

@@ -98,7 +98,7 @@ func TestALogReadBackFromItsFloorIsTheOneInMemory(t *testing.T) {
 			back := Blank(Place{}, Head{Floor: p.log.Floor()})
 			for _, stored := range p.log.unsaved[max(p.log.Floor()-1, 0):] {
 				e := Entry{Seq: stored.Seq, Turn: stored.Turn, At: stored.At}
-				if err := codec.Decode(codec.Encode(&stored), &e); err != nil || !back.apply(e) {
+				if err := codec.Decode(codec.Encode(&stored), &e); err != nil || !back.apply(&e) {
 					t.Fatalf("seed %d: entry %d cannot be read: %v", seed, e.Seq, err)
 				}
 			}
@@ -125,7 +125,7 @@ func checkCallsAreAnswered(t *testing.T, seed uint64, messages []model.Message) 
 }
 
 func TestAnEntryOfALaterReleaseIsNotTakenForKnown(t *testing.T) {
-	if new(Log).apply(Entry{Kind: "later", Seq: 1, Turn: "t"}) {
+	if new(Log).apply(&Entry{Kind: "later", Seq: 1, Turn: "t"}) {
 		t.Error("apply reported true for an unknown kind, want false")
 	}
 }

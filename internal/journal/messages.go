@@ -20,11 +20,21 @@ type origin struct {
 
 func (l *Log) add(seq int64, m model.Message, attached []files.Ref) {
 	if len(attached) == 0 { // files are too large to keep encoded
-		m.Slot = new(model.Slot)
+		m.Slot = l.newSlot()
 	}
 	l.Messages = append(l.Messages, m)
 	l.origins = append(l.origins, origin{seq, l.Turn.ID, l.at, m.Role == model.RoleTool && len(m.Text) > Bulky, attached})
 	l.count(len(l.Messages) - 1)
+}
+
+// newSlot makes slots a few at a time, since a request visits them in order.
+func (l *Log) newSlot() *model.Slot {
+	if len(l.slots) == 0 {
+		l.slots = make([]model.Slot, min(len(l.Messages)+4, 32))
+	}
+	slot := &l.slots[0]
+	l.slots = l.slots[1:]
+	return slot
 }
 
 // sizeOf returns the bytes of a message, and how many of them a note could stand for.

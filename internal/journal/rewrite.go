@@ -17,7 +17,7 @@ func (l *Log) With(entries []Entry) *Log {
 	trial.Messages, trial.origins = slices.Clone(l.Messages), slices.Clone(l.origins)
 	for _, e := range entries {
 		e.Turn = l.Turn.ID
-		trial.apply(e)
+		trial.apply(&e)
 	}
 	return &trial
 }

@@ -75,7 +75,7 @@ func (ls *Logs) Take(ctx context.Context, place Place, head Head) (*Log, error) 
 		entries = entries[1:]
 	}
 	for _, e := range entries {
-		if !l.apply(e) {
+		if !l.apply(&e) { // a copy, as the log must not keep them all
 			return nil, queue.ErrUnknown
 		}
 	}
@@ -103,7 +103,7 @@ func scanEntry(e *Entry, r store.Row) error {
 func (l *Log) Add(turn string, e Entry) {
 	e.Seq, e.Turn, e.At = l.head.Seq+1, turn, cmp.Or(e.At, time.Now().UnixMilli())
 	l.unsaved = append(l.unsaved, e)
-	l.apply(e)
+	l.apply(&l.unsaved[len(l.unsaved)-1])
 }
 
 // Unsaved reports whether any entry is not stored yet.
@@ -126,7 +126,7 @@ type Payer struct {
 
 // Append adds entries to w, with the charge for their tokens. One with no Turn or
 // At gets the given turn and the time. Append has commit commit w, and applies the
-// entries unless that fails.
+// entries unless that fails. They are then the log's, and must not be changed.
 func (l *Log) Append(w *store.Write, turn string, payer Payer, entries []Entry, commit func() error) error {
 	now, floor := time.Now().UnixMilli(), l.head.Floor
 	for i := range entries {
@@ -150,8 +150,8 @@ func (l *Log) Append(w *store.Write, turn string, payer Payer, entries []Entry, 
 		return err
 	}
 	l.unsaved = nil
-	for _, e := range entries {
-		l.apply(e)
+	for i := range entries {
+		l.apply(&entries[i])
 	}
 	return nil
 }

@@ -119,7 +119,7 @@ func (t *Turn) Next(maxSteps int) Action {
 	return CallModel
 }
 
-func (t *Turn) applyWasted(e Entry) {
+func (t *Turn) applyWasted(e *Entry) {
 	switch e.Setback {
 	case Down, Unprepared:
 		t.Unprepared = t.Unprepared || e.Setback == Unprepared
@@ -130,7 +130,7 @@ func (t *Turn) applyWasted(e Entry) {
 	case Steered:
 		t.Steers++
 	case Rejected:
-		t.Rejected = append(t.Rejected, &e)
+		t.Rejected = append(t.Rejected, e)
 	}
 }
 

@@ -1,8 +1,10 @@
 package store
 
+import "sync"
+
 // A Write is a list of statements that commit together or not at all. It is
 // built in full before it is sent, so no other code runs in a transaction and
-// many writes can share one.
+// many writes can share one. Once it has been committed it is spent.
 type Write struct {
 	// Workspace serialises this write with the others of that workspace, and
 	// Shared with those that name the same row outside any workspace.
@@ -12,6 +14,7 @@ type Write struct {
 	// Lazy lets the write wait a moment for another to share its sync.
 	Lazy bool
 
+	room  *statementRoom // or nil
 	after []func()
 	attempt
 }
@@ -39,9 +42,24 @@ func (w *Write) Require(otherwise error, sql string, args ...any) {
 // Add adds a statement.
 func (w *Write) Add(s Statement) {
 	if w.Statements == nil {
-		w.Statements = make([]Statement, 0, 8) // enough for most writes
+		w.room = rooms.Get().(*statementRoom)
+		w.Statements = w.room[:0]
 	}
 	w.Statements = append(w.Statements, s)
+}
+
+// A statementRoom holds the statements of most writes.
+type statementRoom [12]Statement
+
+var rooms = sync.Pool{New: func() any { return new(statementRoom) }}
+
+// spend leaves the memory of a committed write to later ones.
+func (w *Write) spend() {
+	if w.room != nil {
+		clear(w.room[:min(len(w.Statements), len(w.room))])
+		rooms.Put(w.room)
+	}
+	w.room, w.Statements = nil, nil
 }
 
 // After has f called once the write is known to be committed. It runs on the

@@ -10,7 +10,6 @@ import (
 	"github.com/errand/errand/internal/base/guard"
 	"github.com/errand/errand/internal/base/limit"
 	"github.com/errand/errand/internal/journal"
-	"github.com/errand/errand/internal/queue"
 	"github.com/errand/errand/internal/turn/pace"
 	"github.com/errand/errand/internal/workspace/files"
 	"github.com/errand/errand/model"
@@ -95,15 +94,13 @@ func (t *turn) showFiles(ctx context.Context, log *journal.Log, messages []model
 // generate makes a model call at its provider's pace, and within the budgets. An
 // error of the provider's is a *model.Error, and one that lasts a *pace.Outage.
 func (t *turn) generate(ctx context.Context, modelName string, call func(context.Context) (*model.Response, error)) (resp *model.Response, err error) {
-	waiting, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(t.claim.Draining(), func() { cancel(queue.ErrDraining) })()
 	caller := pace.Caller{
 		Provider: t.provider, Model: modelName, Account: t.profile.Account, Workspace: t.msg.Chat.Workspace(),
 		Background: t.context.aside || t.firing() != nil || t.msg.Within != nil && t.msg.Within.Background, Since: t.log.Turn.DownSince,
+		Draining: t.claim.Draining().Done(),
 	}
 	noted := !caller.Since.IsZero()
-	err = t.Gates.Do(waiting, caller, func() (err error) {
+	err = t.Gates.Do(ctx, caller, func() (err error) {
 		if err := t.checkBudget(); err != nil {
 			return err
 		}

@@ -21,6 +21,9 @@ func (b *body) attach(req *http.Request) {
 		req.ContentLength += int64(len(piece))
 	}
 	if req.ContentLength <= wire.WriteBuffer { // net/http sends a bytes.Reader with the header, in one write
+		if size := int(req.ContentLength); cap(b.whole) < size {
+			b.whole = make([]byte, min(4*size, wire.WriteBuffer)) // conversations grow
+		}
 		b.whole = b.whole[:0]
 		for _, piece := range b.pieces {
 			b.whole = append(b.whole, piece...)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"strconv"
 	"strings"
+	"unique"
 
 	"github.com/errand/errand/model"
 	"github.com/errand/errand/model/internal/wire"
@@ -68,8 +69,9 @@ func (d dialect) appendMessages(pieces [][]byte, messages []model.Message) [][]b
 }
 
 // formats name the encodings in a slot: after an answer of d's origin, and after another's.
+// They are interned, since every message's slot compares one.
 func (d dialect) formats() (own, other string) {
-	own = "+" + d.origin + " " + strconv.Itoa(int(d.quirks&(shortIDs|signedCalls|echoThinking)))
+	own = unique.Make("+" + d.origin + " " + strconv.Itoa(int(d.quirks&(shortIDs|signedCalls|echoThinking)))).Value()
 	return own, own[len("+"):]
 }
 

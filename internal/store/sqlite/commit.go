@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -21,9 +20,7 @@ func (d *driver) Commit(batch []*store.Write) error {
 func (d *driver) commit(batch []*store.Write) {
 	err := d.transact(func() error { return d.applyAll(batch) })
 	if err != nil && len(batch) > 1 && !errors.Is(err, sqlite3.IOERR) && !errors.Is(err, sqlite3.BUSY) {
-		for _, w := range batch {
-			w.Undo()
-		}
+		undo(batch)
 		d.commit(batch[:len(batch)/2])
 		d.commit(batch[len(batch)/2:])
 		return
@@ -57,38 +54,56 @@ func (d *driver) transact(work func() error) error {
 	return classify(err)
 }
 
+// applyAll runs all of each write, or leaves no trace of one whose requirement is unmet.
+//
+// A savepoint copies each page that a write changes, and few requirements fail after
+// the first statement. So the batch runs without any, and again with them if one does.
 func (d *driver) applyAll(batch []*store.Write) error {
+	for i, w := range batch {
+		halfDone, err := d.run(w)
+		if err != nil {
+			return err
+		}
+		if halfDone {
+			undo(batch[:i+1])
+			return d.applyWithSavepoints(batch)
+		}
+	}
+	return nil
+}
+
+// applyWithSavepoints starts the transaction again.
+func (d *driver) applyWithSavepoints(batch []*store.Write) error {
+	if err := d.writer.Exec("ROLLBACK; BEGIN IMMEDIATE"); err != nil {
+		return err
+	}
 	for _, w := range batch {
-		if err := d.apply(w); err != nil {
+		if err := d.writer.exec("SAVEPOINT write"); err != nil {
+			return err
+		}
+		halfDone, err := d.run(w)
+		if halfDone {
+			err = d.writer.exec("ROLLBACK TO write")
+		}
+		if err == nil {
+			err = d.writer.exec("RELEASE write")
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// apply runs all of w, or leaves no trace of it if a requirement is unmet.
-func (d *driver) apply(w *store.Write) error {
-	// A savepoint copies each page that the write changes into memory. It is needed
-	// only where a requirement follows another statement.
-	if len(w.Statements) < 2 || !slices.ContainsFunc(w.Statements[1:], func(s store.Statement) bool { return s.Else != nil }) {
-		_, err := d.run(w)
-		return err
+func undo(batch []*store.Write) {
+	for _, w := range batch {
+		w.Undo()
 	}
-	if err := d.writer.exec("SAVEPOINT write"); err != nil {
-		return err
-	}
-	met, err := d.run(w)
-	if err == nil && !met {
-		err = d.writer.exec("ROLLBACK TO write")
-	}
-	if err != nil {
-		return err
-	}
-	return d.writer.exec("RELEASE write")
 }
 
 // run runs the statements of w, up to the first requirement that is unmet.
-func (d *driver) run(w *store.Write) (met bool, err error) {
+// halfDone says that there was one, and that other statements had run before it.
+func (d *driver) run(w *store.Write) (halfDone bool, err error) {
 	for i := range w.Statements {
 		s := &w.Statements[i]
 		var scan func(store.Row) error
@@ -101,9 +116,9 @@ func (d *driver) run(w *store.Write) (met bool, err error) {
 		changed := d.writer.Changes() > 0
 		if s.Else != nil && !changed {
 			w.Unmet(s)
-			return false, nil
+			return i > 0, nil
 		}
 		w.Report(s, changed)
 	}
-	return true, nil
+	return false, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/errand/errand/internal/queue"
 	"github.com/errand/errand/model"
 )
 
@@ -36,6 +37,9 @@ func (g *gate) enter(ctx context.Context, c *call) error {
 	case err := <-c.verdict:
 		return err
 	case <-ctx.Done():
+		err = context.Cause(ctx)
+	case <-c.Draining:
+		err = queue.ErrDraining
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -43,7 +47,7 @@ func (g *gate) enter(ctx context.Context, c *call) error {
 		g.running--
 	}
 	g.admit()
-	return context.Cause(ctx)
+	return err
 }
 
 // join gives c a place, queues it, or turns it away. During an outage it waits

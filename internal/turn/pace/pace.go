@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/errand/errand/internal/base/telemetry"
+	"github.com/errand/errand/internal/queue"
 	"github.com/errand/errand/model"
 )
 
@@ -43,6 +44,8 @@ type Caller struct {
 	// Since is that of the first Outage that this call met, if it has been parked.
 	// It is then tried once, and stays away longer each time.
 	Since time.Time
+	// Draining, once it is closed, ends the waiting with queue.ErrDraining.
+	Draining <-chan struct{}
 }
 
 // An Outage says that a call cannot be made for now.
@@ -102,6 +105,8 @@ func (gs *Gates) Do(ctx context.Context, c Caller, attempt func() error) error {
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return context.Cause(ctx)
+		case <-c.Draining:
+			return queue.ErrDraining
 		}
 	}
 }
