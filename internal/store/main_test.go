@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -53,13 +54,13 @@ func keys(t testing.TB, s *store.Store) []string {
 type turnstile struct {
 	store.Backend
 	store.Driver
-	entered chan []*store.Write // every batch
+	entered chan [][]store.Statement // every batch, as the statements of its writes
 	opened  chan struct{}
 	lose    atomic.Bool // the answers to commits
 }
 
 func shut(backend store.Backend) *turnstile {
-	return &turnstile{Backend: backend, entered: make(chan []*store.Write, 1000), opened: make(chan struct{})}
+	return &turnstile{Backend: backend, entered: make(chan [][]store.Statement, 1000), opened: make(chan struct{})}
 }
 
 func (g *turnstile) Open(ctx context.Context, logger *slog.Logger) (*store.Database, error) {
@@ -72,7 +73,11 @@ func (g *turnstile) Open(ctx context.Context, logger *slog.Logger) (*store.Datab
 
 func (g *turnstile) Commit(batch []*store.Write) error {
 	opened := g.opened
-	g.entered <- batch
+	var copied [][]store.Statement
+	for _, w := range batch {
+		copied = append(copied, slices.Clone(w.Statements))
+	}
+	g.entered <- copied
 	<-opened
 	err := g.Driver.Commit(batch)
 	if g.lose.Load() {
