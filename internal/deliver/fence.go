@@ -56,3 +56,8 @@ func (f *fence) guard(w *store.Write) {
 			AND coalesce((SELECT epoch FROM errand.resets WHERE key = $2), 0) <= $4
 		ON CONFLICT (key) DO UPDATE SET epoch = r.epoch`, f.keys[0], f.keys[1], f.epochs[0], f.epochs[1])
 }
+
+// ResetSince reports whether a workspace has been reset at or after a time in the last week.
+func ResetSince(ctx context.Context, s *store.Store, workspace string, since time.Time) (bool, error) {
+	return s.Get(ctx, store.Select(`SELECT 1 FROM errand.resets WHERE key = $1 AND epoch >= $2`, chat.Digest(workspace), since.UnixMilli()).To(new(int)))
+}

@@ -112,3 +112,8 @@ func MarkStopped(w *store.Write, kind Kind) {
 func Standing(lane, seq string) string {
 	return `EXISTS (SELECT 1 FROM errand.items WHERE lane = ` + lane + ` AND seq = ` + seq + ` AND stopped = 0)`
 }
+
+// RequireUnstopped makes w fail with gone unless a lane still holds the item with the given id, not stopped.
+func (l *Lanes) RequireUnstopped(w *store.Write, key, id string, gone error) {
+	w.Require(gone, `UPDATE errand.items SET stopped = 0 WHERE lane = $1 AND id = $2 AND stopped = 0`, key, id)
+}

@@ -107,7 +107,8 @@ func (c *Cache[V]) Get(ctx context.Context, workspace string, version int64) (va
 	if held, ok := c.values.GetIfPresent(workspace); ok && held.version == version {
 		return held.value, nil
 	}
-	if value, err = c.load(ctx, workspace); err == nil {
+	value, err = c.load(ctx, workspace)
+	if err == nil {
 		c.values.Set(workspace, versioned[V]{version, value})
 	}
 	return value, err

@@ -40,7 +40,11 @@ func uri(path, mode string) string {
 }
 
 func connect(path, mode string) (*conn, error) {
-	c, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxMemory), uri(path, mode))
+	name := uri(path, mode)
+	if mode == readWrite {
+		name += "&vfs=" + joiningVFS
+	}
+	c, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxMemory), name)
 	if err != nil {
 		return nil, classify(err)
 	}
