@@ -13,6 +13,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/errand/errand"
@@ -30,15 +31,41 @@ var signInHTML string
 // signInPage gets the query that the visitor came with.
 var signInPage = template.Must(template.New("").Parse(signInHTML))
 
+// A pass is the token's digest, which is the cookie's value.
+type pass string
+
+func passOf(token string) pass {
+	return pass(fmt.Sprintf("%x", sha256.Sum256([]byte("errand "+token))))
+}
+
+func (p pass) is(other pass) bool { return subtle.ConstantTimeCompare([]byte(p), []byte(other)) == 1 }
+
+// cookieName differs for each token, since cookies ignore ports.
+func (p pass) cookieName() string { return "errand-" + string(passOf(string(p))[:8]) }
+
+// isCarried reports whether a request has the cookie, or the token as a bearer's.
+func (p pass) isCarried(r *http.Request) bool {
+	cookie, err := r.Cookie(p.cookieName())
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return err == nil && p.is(pass(cookie.Value)) || strings.EqualFold(scheme, "Bearer") && p.is(passOf(token))
+}
+
+// isTyped takes the token as a link or a person gives it: with spaces around
+// it, within the printed address, or with its plus signs turned into spaces.
+func (p pass) isTyped(token string) bool {
+	_, inAddress, _ := strings.Cut(token, "?token=")
+	return slices.ContainsFunc([]string{token, inAddress, strings.ReplaceAll(token, " ", "+")}, func(reading string) bool {
+		return p.is(passOf(strings.TrimSpace(reading)))
+	})
+}
+
 // access admits whoever has the token. It keeps no sessions, so a cookie holds
 // across restarts and on every replica, until the token changes.
 type access struct {
-	pass   string // the token's digest, which is the cookie's value
-	cookie string // its name; cookies ignore ports, so each token has its own
-	shown  string // what to print as the token
+	state *errand.State // which has the token, or nil if the environment has
+	known atomic.Pointer[pass]
+	shown string // what to print as the token
 }
-
-func digest(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte("errand "+text))) }
 
 // load takes the token from the environment, or else from the store, where the first start puts one.
 func (a *access) load(ctx context.Context, state *errand.State, renew bool) (err error) {
@@ -52,7 +79,7 @@ func (a *access) load(ctx context.Context, state *errand.State, renew bool) (err
 			}
 			return token, nil
 		})
-		a.shown = token
+		a.state, a.shown = state, token
 	case renew:
 		err = errors.New("--new-token has no effect while ERRAND_TOKEN is set: change that variable instead")
 	case len(token) < minToken:
@@ -60,20 +87,24 @@ func (a *access) load(ctx context.Context, state *errand.State, renew bool) (err
 	default:
 		a.shown = "$ERRAND_TOKEN" // whoever sets it may be keeping it out of logs
 	}
-	a.pass = digest(token)
-	a.cookie = "errand-" + digest(a.pass)[:8]
+	a.known.Store(new(passOf(token)))
 	return err
 }
 
-func (a *access) admits(pass string) bool {
-	return subtle.ConstantTimeCompare([]byte(pass), []byte(a.pass)) == 1
+// current reads a stored token anew, since another replica may have replaced it.
+// While the store is away the last one holds, so that an outage signs nobody out.
+func (a *access) current(ctx context.Context) pass {
+	if a.state != nil {
+		if token, found, _ := a.state.Get(ctx, tokenKey); found {
+			a.known.Store(new(passOf(token)))
+		}
+	}
+	return *a.known.Load()
 }
 
-// user returns the owner for a request with the cookie, or with the token as a bearer's.
+// user returns the owner for a request that carries the token.
 func (a *access) user(r *http.Request) (id string, ok bool) {
-	cookie, err := r.Cookie(a.cookie)
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if err == nil && a.admits(cookie.Value) || strings.EqualFold(scheme, "Bearer") && a.admits(digest(token)) {
+	if a.current(r.Context()).isCarried(r) {
 		return owner, true
 	}
 	return "", false
@@ -85,28 +116,19 @@ func (a *access) identify(r *http.Request) (string, error) {
 	return id, nil
 }
 
-// admitsTyped takes the token as a link or a person gives it: with spaces around
-// it, within the printed address, or with its plus signs turned into spaces.
-func (a *access) admitsTyped(token string) bool {
-	_, inAddress, _ := strings.Cut(token, "?token=")
-	return slices.ContainsFunc([]string{token, inAddress, strings.ReplaceAll(token, " ", "+")}, func(reading string) bool {
-		return a.admits(digest(strings.TrimSpace(reading)))
-	})
-}
-
 // entrance guards a page, and exchanges a token in its address for the cookie.
 // An old link lets in whoever is signed in already.
 func (a *access) entrance(page http.Handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		query := r.URL.Query()
-		_, signedIn := a.user(r)
+		query, p := r.URL.Query(), a.current(r.Context())
+		signedIn := p.isCarried(r)
 		switch {
 		case signedIn && !query.Has("token"):
 			page.ServeHTTP(w, r)
-		case signedIn, a.admitsTyped(query.Get("token")):
+		case signedIn, p.isTyped(query.Get("token")):
 			http.SetCookie(w, &http.Cookie{
-				Name: a.cookie, Value: a.pass, Path: "/", MaxAge: int(cookieLifetime.Seconds()),
+				Name: p.cookieName(), Value: string(p), Path: "/", MaxAge: int(cookieLifetime.Seconds()),
 				HttpOnly: true, Secure: r.Header.Get("X-Forwarded-Proto") == "https",
 				SameSite: http.SameSiteLaxMode, // Strict would withhold it after a click on another site
 			})

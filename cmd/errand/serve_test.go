@@ -94,6 +94,12 @@ func TestReplicasShareTokenAndChat(t *testing.T) {
 	v.want(http.StatusAccepted, one.base+"/api/messages", `{"id": "1", "text": "my name is Ada"}`)
 	readUntil(t, events.Body, "[my name is Ada]")
 	one.stop()
+
+	renewed := startServer(t, t.TempDir(), environment, "--new-token")
+	_, token, _ := strings.Cut(renewed.url, "token=")
+	v.want(http.StatusUnauthorized, other.base+"/api/messages", "")
+	v.want(http.StatusOK, other.base+"/?token="+token, "")
+	renewed.stop()
 	other.stop()
 }
 
