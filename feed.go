@@ -43,6 +43,8 @@ type FeedItem struct {
 	Confirm   string
 	// Fresh marks the item with which the conversation starts again, after /new.
 	Fresh bool
+	// Aside marks a text that is not among the conversation's events, such as one from [Agent.Send] or from a tool.
+	Aside bool
 }
 
 // A FeedFile is an attachment or a document. Path is its place in [Files].
@@ -79,7 +81,7 @@ func (a *Agent) ReadFeed(ctx context.Context, c Chat, q FeedQuery) ([]FeedItem, 
 	return convert(items, func(i deliver.FeedItem) FeedItem {
 		return FeedItem{
 			Seq: i.Seq, At: i.At, From: i.From, Key: i.Key, Text: i.Text, Approval: i.Approval, Scheduled: i.Scheduled, Staff: i.Staff, Failed: i.Failed,
-			Confirm: i.Confirm, Fresh: i.Fresh,
+			Confirm: i.Confirm, Fresh: i.Fresh, Aside: i.Aside,
 			Files: convert(i.Files, func(r files.Ref) FeedFile { return FeedFile{r.Name, r.Path, r.ContentType, r.Size} }),
 		}
 	}), err

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/channel/internal/front"
@@ -18,28 +19,51 @@ const (
 
 // history answers with a page of messages, as useChat takes them.
 func (s server) history(w http.ResponseWriter, r *http.Request, chat errand.Chat) error {
-	events, earlier, err := s.recent(r.Context(), chat, errand.Cursor(r.URL.Query().Get("before")), pageSize)
+	before := errand.Cursor(r.URL.Query().Get("before"))
+	p, err := s.readPage(r.Context(), chat, before, pageSize)
 	if err != nil {
 		return err
 	}
+	messages, err := s.messages(r, chat, p, before == "")
+	if err == nil {
+		front.Respond(w, http.StatusOK, struct {
+			Messages []*message    `json:"messages"`
+			Before   errand.Cursor `json:"before,omitempty"`
+		}{messages, p.earlier})
+	}
+	return err
+}
+
+// messages renders a page. The latest also gets the asides that follow its last event.
+func (s server) messages(r *http.Request, chat errand.Chat, p page, latest bool) ([]*message, error) {
 	t := transcript{messages: []*message{}, calls: map[string]*part{}}
-	v := s.newRenderer(r, chat, t.apply)
-	for _, e := range withoutSilences(events) {
+	v, running := s.newRenderer(r, chat, t.apply), false
+	if err := v.asides.Load(r.Context(), p.since); err != nil {
+		return nil, err
+	}
+	addAsides := func(by time.Time) {
+		for _, item := range v.asides.Take(by) {
+			if !running {
+				v.start(item.Key, nil)
+			}
+			v.aside(item)
+		}
+	}
+	for _, e := range withoutSilences(p.events) {
+		addAsides(e.At.Add(-time.Millisecond))
+		running = inTurn(e, running)
 		if fromUser(e) {
 			t.messages = append(t.messages, v.userMessage(e))
 		}
 		if err := v.render(r.Context(), e); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	if err := v.settleRest(r.Context()); err != nil {
-		return err
+	if latest {
+		addAsides(time.Now())
 	}
-	front.Respond(w, http.StatusOK, struct {
-		Messages []*message    `json:"messages"`
-		Before   errand.Cursor `json:"before,omitempty"`
-	}{slices.DeleteFunc(t.messages, (*message).empty), earlier})
-	return nil
+	err := v.settleRest(r.Context())
+	return slices.DeleteFunc(t.messages, (*message).empty), err
 }
 
 // withoutSilences leaves out the turns of tasks that had nothing to report.
@@ -56,24 +80,31 @@ func fromUser(e errand.Event) bool {
 	return e.Kind == errand.EventMessage && e.Author == errand.AuthorUser
 }
 
-// recent returns the events before a cursor, back to the nth message of the
-// user's, the oldest first. earlier is the cursor of those before them, if there are any.
-func (s server) recent(ctx context.Context, chat errand.Chat, before errand.Cursor, n int) (events []errand.Event, earlier errand.Cursor, err error) {
+// A page is a run of events, the oldest first. Its other fields are zero if no event precedes it.
+type page struct {
+	events  []errand.Event
+	earlier errand.Cursor // leads to the page before
+	since   time.Time     // just after that page's last event
+}
+
+// readPage returns the events before a cursor, back to the nth message of the user's.
+func (s server) readPage(ctx context.Context, chat errand.Chat, before errand.Cursor, n int) (p page, err error) {
 	for e, err := range s.Agent.Conversations().Backward(ctx, chat, before) {
 		if err != nil {
-			return nil, "", err
+			return p, err
 		}
-		if n == 0 || len(events) >= mostEvents && e.Kind == errand.EventEnd {
-			earlier = events[len(events)-1].Cursor
+		if n == 0 || len(p.events) >= mostEvents && e.Kind == errand.EventEnd {
+			first := p.events[len(p.events)-1]
+			p.earlier, p.since = first.Cursor, e.At.Add(min(first.At.Sub(e.At), time.Millisecond))
 			break
 		}
 		if fromUser(e) {
 			n--
 		}
-		events = append(events, e)
+		p.events = append(p.events, e)
 	}
-	slices.Reverse(events)
-	return events, earlier, nil
+	slices.Reverse(p.events)
+	return p, nil
 }
 
 func (v *renderer) userMessage(e errand.Event) *message {

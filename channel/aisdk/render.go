@@ -22,7 +22,7 @@ type renderer struct {
 	chat errand.Chat
 	emit func(chunk)
 
-	documents front.Documents
+	asides    front.Asides
 	callOf    map[string]string // the id of the call that each unsettled request is about
 	running   []string          // the ids of the calls that have no result
 	asks      []string          // the words of the turn's requests
@@ -38,14 +38,14 @@ type renderer struct {
 func (s server) newRenderer(r *http.Request, chat errand.Chat, emit func(chunk)) *renderer {
 	return &renderer{
 		server: s, r: r, chat: chat, emit: emit,
-		documents: front.Documents{Agent: s.Agent, Chat: chat}, callOf: map[string]string{}, own: map[string]bool{}, delegated: map[string]bool{},
+		asides: front.Asides{Agent: s.Agent, Chat: chat}, callOf: map[string]string{}, own: map[string]bool{}, delegated: map[string]bool{},
 	}
 }
 
 var superseded = json.RawMessage(`{"errand":{"superseded":true}}`)
 
 func (v *renderer) render(ctx context.Context, e errand.Event) error {
-	files, err := v.documents.Until(ctx, e)
+	asides, err := v.asides.During(ctx, e)
 	switch e.Kind {
 	case errand.EventMessage:
 		v.message(e)
@@ -74,13 +74,20 @@ func (v *renderer) render(ctx context.Context, e errand.Event) error {
 		}
 		v.say(e.Text)
 	}
-	for _, f := range files {
-		v.emit(chunk{content: v.file(f)})
+	for _, item := range asides {
+		v.aside(item)
 	}
 	if e.Kind == errand.EventEnd {
 		v.end(e)
 	}
 	return err
+}
+
+func (v *renderer) aside(item errand.FeedItem) {
+	v.say(item.Text)
+	for _, f := range item.Files {
+		v.emit(chunk{content: v.file(f)})
+	}
 }
 
 func (v *renderer) start(id string, about *metadata) {

@@ -97,13 +97,13 @@ func (st *stream) relayWith(events front.Events, write func(errand.Event) error)
 func (s server) resume(w http.ResponseWriter, r *http.Request, chat errand.Chat) error {
 	ctx, cancel := s.WhileOpen(r.Context())
 	defer cancel()
-	past, _, err := s.recent(ctx, chat, "", 1)
+	past, err := s.readPage(ctx, chat, "", 1)
 	if err != nil {
 		return err
 	}
 	var latest errand.Cursor
-	if len(past) > 0 {
-		latest = past[len(past)-1].Cursor
+	if n := len(past.events); n > 0 {
+		latest = past.events[n-1].Cursor
 	}
 	if idle, err := s.Idle(ctx, chat, latest); err != nil {
 		return err
@@ -115,7 +115,7 @@ func (s server) resume(w http.ResponseWriter, r *http.Request, chat errand.Chat)
 	st := s.newStream(w, r, chat)
 	st.holding = true
 	running := false
-	for _, e := range past {
+	for _, e := range past.events {
 		running = inTurn(e, running)
 		if err := st.render(ctx, e); err != nil {
 			return err

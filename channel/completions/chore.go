@@ -38,8 +38,7 @@ func libreChat(opening string) chore {
 var firstWords = regexp.MustCompile(`(?im)^USER: \s*(\S{1,40}(?: +\S{1,40}){0,5})`)
 
 // answerToChore returns "" for a request that is no chore. A title is the user's first words.
-func (in *request) answerToChore() string {
-	last := in.Messages[len(in.Messages)-1].Content
+func (in *request) answerToChore(last parts) string {
 	if len(last) != 1 || slices.ContainsFunc(in.Messages[:len(in.Messages)-1], message.isSpoken) {
 		return "" // a chore quotes the chat within its prompt, and has no files
 	}

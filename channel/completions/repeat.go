@@ -3,7 +3,6 @@ package completions
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -30,8 +29,8 @@ var errKeyReused = front.Refuse(http.StatusUnprocessableEntity, "key_reused",
 // A note in State ties the key to the content, once that is accepted. The message's id has both,
 // so requests that race for a key, or lose its note in a crash, never get each other's answers.
 func (s server) sayWithKey(ctx context.Context, m errand.Message, key, content string) (front.Events, error) {
-	m.ID = digest([]string{key, content})
-	note := "errand/completions/key/" + digest([]string{m.UserID, m.ChatID, key})
+	m.ID = digest(key, content)
+	note := "errand/completions/key/" + digest(m.UserID, m.ChatID, key)
 	first, used, err := s.Agent.State().Get(ctx, note)
 	if err != nil {
 		return nil, err
@@ -54,8 +53,8 @@ func (s server) say(ctx context.Context, m errand.Message, retries string, all [
 	if front.IsCommand(m) { // which leaves nothing in the feed
 		return s.Say(ctx, m, false)
 	}
-	prefix := digest(all) + "."
-	arrival := digest(m.Chat()) + prefix
+	prefix := digestOf(all) + "."
+	arrival := digest(m.UserID, m.ChatID, prefix)
 	place, _ := s.arriving.LoadOrStore(arrival, rand.Int64())
 	defer s.arriving.CompareAndDelete(arrival, place)
 
@@ -106,8 +105,15 @@ func repeats(retries string, all []message, first errand.FeedItem, since []erran
 	return len(since) == 0 || retries == "" || slices.ContainsFunc(all, func(m message) bool { return m.Role == "assistant" })
 }
 
-func digest[T any](value T) string {
+func digestOf(all []message) string {
 	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(value) // of strings, to a hash, it cannot fail
+	for _, m := range all {
+		fmt.Fprintf(hash, "%q %d ", m.Role, len(m.Content))
+		hash.Write(m.Content)
+	}
 	return fmt.Sprintf("%.16x", hash.Sum(nil))
+}
+
+func digest(texts ...string) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", texts)))
 }

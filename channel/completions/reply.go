@@ -9,6 +9,7 @@ import (
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/channel/internal/front"
+	"github.com/errand/errand/channel/internal/rich"
 )
 
 // A completion is a whole answer, or one chunk of a stream.
@@ -39,7 +40,7 @@ type usage struct {
 	Total      int64 `json:"total_tokens"`
 }
 
-// A reply is the answer to one request: the turn's texts, and links to its files, a blank line apart.
+// A reply is the answer to one request: what the client has missed, the turn's texts, and links to its files, a blank line apart.
 type reply struct {
 	server
 	w                  http.ResponseWriter
@@ -47,18 +48,20 @@ type reply struct {
 	chat               errand.Chat
 	streams, withUsage bool
 
-	head      completion
-	documents front.Documents
-	draft     front.Draft
-	text      strings.Builder
-	gap       bool   // a blank line is due
-	notice    string // is held back, as it may become an error
-	end       errand.Event
+	head     completion
+	asides   front.Asides
+	draft    front.Draft
+	text     strings.Builder
+	begun    bool   // the request's message has been recorded
+	answered bool   // the model has said something
+	gap      bool   // a blank line is due
+	notice   string // is held back, as it may become an error
+	end      errand.Event
 }
 
 func (s server) newReply(w http.ResponseWriter, r *http.Request, chat errand.Chat) *reply {
 	return &reply{
-		server: s, w: w, r: r, chat: chat, documents: front.Documents{Agent: s.Agent, Chat: chat},
+		server: s, w: w, r: r, chat: chat, asides: front.Asides{Agent: s.Agent, Chat: chat},
 		head: completion{ID: "chatcmpl-" + rand.Text(), Created: time.Now().Unix(), Model: s.model},
 	}
 }
@@ -74,12 +77,14 @@ func (p *reply) send(events front.Events) error {
 		}
 	}
 	_ = http.NewResponseController(p.w).SetWriteDeadline(time.Now().Add(time.Minute)) // a turn can outlast the server's own
-	if status := p.failure(); status != 0 {
+	status, failure := p.failure()
+	p.write(p.notice)
+	if status != 0 {
+		failure.Error.Message = cmp.Or(p.text.String(), failure.Error.Message)
 		p.w.Header().Set("X-Should-Retry", "false") // the agent has tried again already
-		front.Respond(p.w, status, failureOf(status, string(p.end.Reason), p.notice))
+		front.Respond(p.w, status, failure)
 		return nil
 	}
-	p.write(p.notice)
 	whole := p.head
 	whole.Object, whole.Usage = "chat.completion", p.usage()
 	whole.Choices = []choice{{Message: &speech{"assistant", p.text.String()}, FinishReason: p.finishReason()}}
@@ -91,22 +96,38 @@ var linkLabel = strings.NewReplacer(`\`, `\\`, `[`, `\[`, `]`, `\]`, `<`, `\<`, 
 
 func (p *reply) add(e errand.Event) error {
 	switch {
+	case e.Kind == errand.EventMessage && !p.begun && e.Cursor != "": // a command and a chore have no cursor
+		missed, err := p.missed(p.r.Context(), p.chat, e)
+		if err != nil {
+			return err
+		}
+		p.begun = true
+		p.writeItems(missed)
 	case e.Kind == errand.EventAnswer, e.Kind == errand.EventDelta && p.streams:
 		piece, anew := p.draft.Add(e)
 		p.gap = p.gap || anew // the protocol cannot take text back
 		p.write(piece)
-		p.gap = p.gap || e.Kind == errand.EventAnswer
+		p.answered, p.gap = p.answered || piece != "", p.gap || e.Kind == errand.EventAnswer
 	case e.Kind == errand.EventNotice:
 		p.notice, p.gap = e.Text, true
 	case e.Kind == errand.EventEnd:
 		p.end = e
 	}
-	files, err := p.documents.Until(p.r.Context(), e)
-	for _, f := range files {
-		p.write("[" + linkLabel.Replace(f.Name) + "](" + p.Prefix + "/files/content" + front.FileQuery(p.chat, f.Path) + ")")
+	asides, err := p.asides.During(p.r.Context(), e)
+	p.writeItems(asides)
+	return err
+}
+
+func (p *reply) writeItems(items []errand.FeedItem) {
+	for _, item := range items {
+		paragraphs := []string{item.Text}
+		for _, f := range item.Files {
+			paragraphs = append(paragraphs, "["+linkLabel.Replace(f.Name)+"]("+p.Prefix+"/files/content"+front.FileQuery(p.chat, f.Path)+")")
+		}
+		p.gap = true
+		p.write(rich.Join("\n\n", paragraphs...))
 		p.gap = true
 	}
-	return err
 }
 
 func (p *reply) write(piece string) {
@@ -137,8 +158,8 @@ func (p *reply) endStream(problem string) {
 		front.WriteData(p.w, failureOf(http.StatusServiceUnavailable, "unavailable", problem))
 		return
 	}
-	if status := p.failure(); status != 0 {
-		front.WriteData(p.w, failureOf(status, string(p.end.Reason), p.notice))
+	if status, failure := p.failure(); status != 0 {
+		front.WriteData(p.w, failure)
 		return
 	}
 	p.write(p.notice)
@@ -150,17 +171,22 @@ func (p *reply) endStream(problem string) {
 	}
 }
 
-// failure returns the status of a turn that failed with nothing said, or 0.
-func (p *reply) failure() int {
+// failure returns why there is no answer, or the status 0 if there is one.
+func (p *reply) failure() (status int, f failure) {
 	switch {
-	case !p.end.Failed() || p.text.Len() > 0 || *p.finishReason() != "stop":
-		return 0
+	case p.text.Len() == 0 && (p.end.Kind == "" || p.end.Reason == errand.ReasonTakenOver):
+		none := front.Phrase("no_answer", "The agent gave no answer: staff have this chat, or it was erased.")
+		return http.StatusConflict, failureOf(http.StatusConflict, none.Key, p.Agent.Word(p.chat, none))
+	case !p.end.Failed() || p.answered || *p.finishReason() != "stop":
+		return 0, f
 	case p.end.Reason == errand.ReasonBudget:
-		return http.StatusTooManyRequests
+		status = http.StatusTooManyRequests
 	case p.end.Reason == errand.ReasonTooLong:
-		return http.StatusBadRequest
+		status = http.StatusBadRequest
+	default:
+		status = http.StatusBadGateway
 	}
-	return http.StatusBadGateway
+	return status, failureOf(status, string(p.end.Reason), p.notice)
 }
 
 func (p *reply) finishReason() *string {

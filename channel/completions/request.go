@@ -1,6 +1,7 @@
 package completions
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -28,9 +29,10 @@ type request struct {
 
 func (in *request) wantsText() bool { return in.Format.Type == "" || in.Format.Type == "text" }
 
+// A message's content is decoded only if it is the last, since a history can be long.
 type message struct {
-	Role    string `json:"role"`
-	Content parts  `json:"content"`
+	Role    string          `json:"role"`
+	Content json.RawMessage `json:"content"`
 }
 
 // isSpoken reports whether m is part of the chat, and not an instruction.
@@ -55,12 +57,13 @@ type part struct {
 	} `json:"input_audio"`
 }
 
-func (p *parts) UnmarshalJSON(data []byte) error {
-	if data[0] != '"' {
-		return json.Unmarshal(data, (*[]part)(p))
+func (m message) parts() (p parts, err error) {
+	if !bytes.HasPrefix(m.Content, []byte(`"`)) {
+		err = json.Unmarshal(m.Content, &p)
+		return p, err
 	}
-	*p = parts{{Type: "text"}}
-	return json.Unmarshal(data, &(*p)[0].Text)
+	p = parts{{Type: "text"}}
+	return p, json.Unmarshal(m.Content, &p[0].Text)
 }
 
 // fill gives m the text and the files.
@@ -121,10 +124,14 @@ func (s server) accept(ctx context.Context, out *reply) (front.Events, error) {
 	if len(in.Messages) == 0 {
 		return nil, front.Unreadable(errors.New("it has no messages"))
 	}
-	if answer := in.answerToChore(); answer != "" {
+	last := in.Messages[len(in.Messages)-1]
+	content, err := last.parts()
+	if err != nil {
+		return nil, front.Unreadable(fmt.Errorf("the last message's content: %w", err))
+	}
+	if answer := in.answerToChore(content); answer != "" {
 		return front.Said("", answer), nil
 	}
-	m, last := s.Message(out.r, out.chat), in.Messages[len(in.Messages)-1]
 	switch {
 	case last.Role != "user":
 		return nil, front.Unreadable(errors.New("the last message must be the user's"))
@@ -133,11 +140,12 @@ func (s server) accept(ctx context.Context, out *reply) (front.Events, error) {
 	case !in.wantsText():
 		return nil, front.Unreadable(errors.New("response_format is not supported"))
 	}
-	if err := last.Content.fill(&m); err != nil {
+	m := s.Message(out.r, out.chat)
+	if err := content.fill(&m); err != nil {
 		return nil, err
 	}
 	if key := out.r.Header.Get("Idempotency-Key"); key != "" {
-		return s.sayWithKey(ctx, m, key, digest(in.Messages))
+		return s.sayWithKey(ctx, m, key, digestOf(in.Messages))
 	}
 	return s.say(ctx, m, out.r.Header.Get("X-Stainless-Retry-Count"), in.Messages)
 }

@@ -28,6 +28,7 @@ type FeedItem struct {
 	Failed    bool        `json:"failed,omitzero"`
 	Fresh     bool        `json:"fresh,omitzero"`
 	Confirm   string      `json:"confirm,omitempty"`
+	Aside     bool        `json:"aside,omitzero"` // the text is not in the log
 }
 
 // FeedNews is what a watcher hears. The zero value says that the stored items changed.

@@ -33,6 +33,8 @@ type Letter struct {
 	Failed   bool         `json:"failed,omitzero"`   // it ends a turn that failed
 	Fresh    bool         `json:"fresh,omitzero"`    // the conversation starts again with it
 	Confirm  string       `json:"confirm,omitempty"` // the command that confirms what it asks
+	// Aside says that Text is not in the log, although the letter has a Key. Without a Key, only a request's and staff's are.
+	Aside bool `json:"-"`
 
 	Filename    string `json:"filename,omitempty"`
 	ContentType string `json:"type,omitempty"`
@@ -90,11 +92,12 @@ func (o *Outbox) Reply(w *store.Write, letter Letter) {
 	if !ok && letter.To.Platform == "" {
 		return
 	}
+	aside := letter.Aside || letter.Key == "" && letter.Approval == "" && !letter.Staff
 	if letter.Key == "" {
 		letter.Key = rand.Text()
 	}
 	if route.Feed {
-		o.Feeds.Append(w, letter.To, FeedItem{Key: letter.Key, Text: letter.Text, Approval: letter.Approval, Staff: letter.Staff, Failed: letter.Failed, Fresh: letter.Fresh, Confirm: letter.Confirm, Scheduled: letter.Task != ""})
+		o.Feeds.Append(w, letter.To, FeedItem{Key: letter.Key, Text: letter.Text, Approval: letter.Approval, Staff: letter.Staff, Failed: letter.Failed, Fresh: letter.Fresh, Confirm: letter.Confirm, Aside: aside, Scheduled: letter.Task != ""})
 		return
 	}
 	pieces := o.split(route, letter.Text)

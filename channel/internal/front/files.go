@@ -2,6 +2,8 @@ package front
 
 import (
 	"context"
+	"encoding/base64"
+	"errors"
 	"io"
 	"io/fs"
 	"mime"
@@ -79,4 +81,26 @@ func inert(contentType string) string {
 		return contentType
 	}
 	return "application/octet-stream"
+}
+
+// Attachment decodes a file that came as a data: URL. No other address is fetched.
+func Attachment(name, address string) (errand.Attachment, error) {
+	rest, isData := strings.CutPrefix(address, "data:")
+	header, content, found := strings.Cut(rest, ",")
+	if !isData || !found {
+		return errand.Attachment{}, Unreadable(errors.New("a file must come as a data: URL"))
+	}
+	file := errand.Attachment{Name: name}
+	file.ContentType, _, _ = strings.Cut(header, ";")
+	var err error
+	if strings.HasSuffix(header, ";base64") {
+		file.Data, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(content, "=\r\n"))
+	} else {
+		content, err = url.PathUnescape(content)
+		file.Data = []byte(content)
+	}
+	if err != nil {
+		return file, Unreadable(err)
+	}
+	return file, nil
 }

@@ -1,14 +1,9 @@
 package front
 
 import (
-	"context"
-	"encoding/base64"
-	"errors"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/errand/errand"
 )
@@ -76,74 +71,4 @@ func WithoutHowToDecide(text, code string) string {
 		return text[:at]
 	}
 	return text
-}
-
-// Documents finds the files that the agent sent during a run of events. They are in the chat's feed.
-type Documents struct {
-	Agent *errand.Agent
-	Chat  errand.Chat
-
-	since, read time.Time
-	seq         int64             // of the latest item that has been read
-	waiting     []errand.FeedItem // the oldest first
-}
-
-// Until takes each event in turn, and returns the files that had been sent by then.
-func (d *Documents) Until(ctx context.Context, e errand.Event) (files []errand.FeedFile, err error) {
-	if d.since.IsZero() {
-		d.since = e.At
-	}
-	if e.Kind != errand.EventResult && (e.Kind != errand.EventEnd || d.read.IsZero()) {
-		return nil, nil // only a call sends a file
-	}
-	if e.At.After(d.read.Add(-time.Minute)) { // which allows for another node's clock
-		err = d.load(ctx)
-	}
-	for len(d.waiting) > 0 && !d.waiting[0].At.After(e.At) {
-		files, d.waiting = append(files, d.waiting[0].Files...), d.waiting[1:]
-	}
-	return files, err
-}
-
-func (d *Documents) load(ctx context.Context) error {
-	d.read = time.Now()
-	known, at := d.seq, len(d.waiting)
-	for query := (errand.FeedQuery{Limit: 20}); ; {
-		items, err := d.Agent.ReadFeed(ctx, d.Chat, query)
-		for _, item := range slices.Backward(items) {
-			if item.Seq <= known || item.At.Before(d.since) {
-				return nil
-			}
-			d.seq = max(d.seq, item.Seq)
-			if item.From == "" && len(item.Files) > 0 {
-				d.waiting = slices.Insert(d.waiting, at, item)
-			}
-		}
-		if len(items) < query.Limit {
-			return err
-		}
-		query.Before = items[0].Seq
-	}
-}
-
-// Attachment decodes a file that came as a data: URL. No other address is fetched.
-func Attachment(name, address string) (errand.Attachment, error) {
-	rest, isData := strings.CutPrefix(address, "data:")
-	header, content, found := strings.Cut(rest, ",")
-	if !isData || !found {
-		return errand.Attachment{}, Unreadable(errors.New("a file must come as a data: URL"))
-	}
-	file := errand.Attachment{Name: name}
-	file.ContentType, _, _ = strings.Cut(header, ";")
-	var err error
-	if strings.HasSuffix(header, ";base64") {
-		file.Data, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(content, "=\r\n"))
-	} else {
-		content, err = url.PathUnescape(content)
-		file.Data = []byte(content)
-	}
-	if err != nil {
-		return file, Unreadable(err)
-	}
-	return file, nil
 }
