@@ -3,6 +3,7 @@ package console
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,13 +12,8 @@ import (
 	"github.com/errand/errand/model"
 )
 
-// A span is a number of UTC's days, up to today.
-type span struct {
-	name string
-	days int
-}
-
-var spans = []span{{"Today", 1}, {"7d", 7}, {"30d", 30}, {"365d", 365}}
+// spans names the numbers of UTC's days, up to today, that the page offers.
+var spans = map[int64]string{1: "Today", 7: "7d", 30: "30d", 365: "365d"}
 
 type accountList struct {
 	Spans []choice
@@ -28,12 +24,12 @@ type accountList struct {
 // accounts shows the tokens of each account with each model, the most first.
 func (v *visit) accounts() (any, error) {
 	days, err := number(v.query.Get("days"), 30)
-	if err != nil || !slices.ContainsFunc(spans, func(s span) bool { return int64(s.days) == days }) {
+	if err != nil || spans[days] == "" {
 		return nil, errBadLink
 	}
 	var list accountList
-	for _, s := range spans {
-		list.Spans = append(list.Spans, choice{s.name, fmt.Sprint("?page=accounts&days=", s.days), int64(s.days) == days})
+	for _, n := range slices.Sorted(maps.Keys(spans)) {
+		list.Spans = append(list.Spans, choice{spans[n], fmt.Sprint("?page=accounts&days=", n), n == days})
 	}
 	sums := map[[2]string]model.Usage{}
 	for u, err := range v.agent.AccountUsage(v.ctx, "", time.Now().UTC().AddDate(0, 0, 1-int(days))) {

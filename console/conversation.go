@@ -45,11 +45,9 @@ func (v *visit) conversation() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var prompt errand.Event // a prompt is recorded only when it changes
+	var prompt string
 	if len(events) > 0 && !v.query.Has("subagent") {
-		prompt, err = v.lastBefore(c.Chat, events[0].Cursor, func(e errand.Event) bool {
-			return e.Kind == errand.EventPrompt || e.Kind == errand.EventFresh
-		})
+		prompt, err = record.PromptAt(v.ctx, c.Chat, events[0].Cursor)
 		if err != nil {
 			return nil, err
 		}
@@ -61,7 +59,7 @@ func (v *visit) conversation() (any, error) {
 	if c.Current != nil {
 		c.Current.mask = m
 	}
-	c.Turns = (&timeline{chat: c.Chat, mask: m, whole: c.Part != "", prompt: prompt.Text}).turns(events)
+	c.Turns = (&timeline{chat: c.Chat, mask: m, whole: c.Part != "", prompt: prompt}).turns(events)
 	return c, nil
 }
 
@@ -91,14 +89,6 @@ func (v *visit) latest(c *conversation) (events []errand.Event, err error) {
 	}
 	slices.Reverse(events)
 	return events, nil
-}
-
-// lastBefore returns the latest wanted event before a cursor, or the zero event.
-func (v *visit) lastBefore(chat errand.Chat, before errand.Cursor, wanted func(errand.Event) bool) (errand.Event, error) {
-	for e, err := range where(v.agent.Conversations().Backward(v.ctx, chat, before), wanted) {
-		return e, err
-	}
-	return errand.Event{}, nil
 }
 
 type conversationList struct {

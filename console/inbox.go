@@ -42,14 +42,22 @@ func (v *visit) inbox() (any, error) {
 	rows := make([]takeover, len(list))
 	for i, t := range list {
 		rows[i].Takeover = t
-		rows[i].Last, err = v.lastBefore(t.Chat, "", func(e errand.Event) bool {
-			return e.Author == errand.AuthorUser || e.Author == errand.AuthorStaff
-		})
+		rows[i].Last, err = v.lastMessage(t.Chat)
 		if err != nil {
 			return nil, err
 		}
 	}
 	return maskEach(v, rows, func(t takeover) (errand.Chat, []errand.ToolCall) { return t.Chat, nil })
+}
+
+// lastMessage returns the latest that the user or staff wrote, or the zero event.
+func (v *visit) lastMessage(chat errand.Chat) (errand.Event, error) {
+	for e, err := range v.agent.Conversations().Backward(v.ctx, chat, "") {
+		if err != nil || e.Author == errand.AuthorUser || e.Author == errand.AuthorStaff {
+			return e, err
+		}
+	}
+	return errand.Event{}, nil
 }
 
 func (v *visit) takeOver(chat errand.Chat, _ url.Values) error {

@@ -112,7 +112,8 @@ func (t *timeline) add(e errand.Event) {
 	case errand.EventEnd:
 		t.end(e)
 	case errand.EventProfile:
-		if s := t.newStep(e); e.Account != "" {
+		s := t.newStep(e)
+		if e.Account != "" {
 			s.Note = "Charged to " + visible(e.Account)
 		}
 	case errand.EventSummary, errand.EventWithdrawn, errand.EventFresh:

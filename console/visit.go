@@ -91,7 +91,8 @@ func (v *visit) with(field, value string) string {
 	query := maps.Clone(v.query)
 	query.Del("done")
 	query.Del("request")
-	if query.Del(field); value != "" {
+	query.Del(field)
+	if value != "" {
 		query.Set(field, value)
 	}
 	return "?" + query.Encode()
