@@ -15,8 +15,8 @@ import (
 // slowDownload is well within the time that a turn waits for a message's next part.
 const slowDownload = 500 * time.Millisecond
 
-// A gap is a file that was left out of its message.
-type gap struct {
+// An omission is a file that was left out of its message.
+type omission struct {
 	file   File
 	why    string        // for the model
 	notice errand.Phrase // for the sender
@@ -27,7 +27,7 @@ type gap struct {
 // handOverWith hands m over with its files. One that cannot be had becomes a
 // note for the model, unless that leaves nothing to answer: then the sender is told.
 func (g *Gate) handOverWith(ctx context.Context, m errand.Message, files []File) error {
-	wanted, gaps, bytes := g.sort(files)
+	wanted, omitted, bytes := g.choose(files)
 	arrived := g.announce(ctx, m)
 	defer arrived()
 	release, err := g.agent.Reserve(ctx, bytes)
@@ -42,41 +42,41 @@ func (g *Gate) handOverWith(ctx context.Context, m errand.Message, files []File)
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case errors.Is(err, errTooLarge):
-			gaps = append(gaps, g.tooLarge(file))
+			omitted = append(omitted, g.tooLarge(file))
 		case err != nil: // redelivery would hold up the messages behind this one
 			g.agent.Logger().WarnContext(ctx, "cannot download a file", "platform", g.platform, "error", err)
-			gaps = append(gaps, gap{file, "it could not be downloaded", downloadFailed, true})
+			omitted = append(omitted, omission{file, "it could not be downloaded", downloadFailed, true})
 		default:
 			m.Attachments = append(m.Attachments, attachment)
 		}
 	}
 	arrived()
 
-	if len(gaps) > 0 && len(m.Attachments) == 0 && !m.More && (gaps[0].fatal || strings.TrimSpace(m.Text) == "") {
-		return g.answer(ctx, m, gaps[0].notice)
+	if len(omitted) > 0 && len(m.Attachments) == 0 && !m.More && (omitted[0].fatal || strings.TrimSpace(m.Text) == "") {
+		return g.answer(ctx, m, omitted[0].notice)
 	}
-	for _, gap := range gaps {
-		m.Text = strings.TrimLeft(m.Text+fmt.Sprintf("\n[Left out: %q, as %s]", cmp.Or(gap.file.Name, "a file"), gap.why), "\n")
+	for _, left := range omitted {
+		m.Text = strings.TrimLeft(m.Text+fmt.Sprintf("\n[Left out: %q, as %s]", cmp.Or(left.file.Name, "a file"), left.why), "\n")
 	}
 	return g.handOver(ctx, m)
 }
 
-// sort returns the files that are worth a download, the others, and the room that the former need.
-func (g *Gate) sort(files []File) (wanted []File, gaps []gap, bytes int) {
+// choose returns the files that are worth a download, the others, and the room that the former need.
+func (g *Gate) choose(files []File) (wanted []File, omitted []omission, bytes int) {
 	most := &errand.LimitError{Limit: "Attachments", Max: g.agent.Limits().Attachments}
 	for _, file := range files {
 		switch limit := g.limitOf(file); {
 		case file.NeedsReader != "" && !g.agent.Reads(file.Name, file.ContentType):
-			gaps = append(gaps, gap{file, "you cannot read " + file.NeedsReader, unreadable(file.NeedsReader), false})
+			omitted = append(omitted, omission{file, "you cannot read " + file.NeedsReader, unreadable(file.NeedsReader), false})
 		case file.Size > int64(limit):
-			gaps = append(gaps, g.tooLarge(file))
+			omitted = append(omitted, g.tooLarge(file))
 		case len(wanted) == most.Max:
-			gaps = append(gaps, gap{file, "the message has too many files", pastLimit(most), true})
+			omitted = append(omitted, omission{file, "the message has too many files", pastLimit(most), true})
 		default:
 			wanted, bytes = append(wanted, file), bytes+cmp.Or(int(max(file.Size, 0)), limit)
 		}
 	}
-	return wanted, gaps, bytes
+	return wanted, omitted, bytes
 }
 
 func (g *Gate) limitOf(file File) int {
@@ -86,8 +86,8 @@ func (g *Gate) limitOf(file File) int {
 	return g.agent.Limits().FileBytes
 }
 
-func (g *Gate) tooLarge(file File) gap {
-	return gap{file, "it is larger than " + size(g.limitOf(file)), fileTooLarge(g.limitOf(file)), true}
+func (g *Gate) tooLarge(file File) omission {
+	return omission{file, "it is larger than " + size(g.limitOf(file)), fileTooLarge(g.limitOf(file)), true}
 }
 
 // announce keeps a turn waiting for the part m while its files are slow to come,

@@ -45,8 +45,7 @@ func (s *Server) Turns(ctx context.Context, chat errand.Chat, c Cause) (Events, 
 	if err := c.Do(); err != nil {
 		return nil, err
 	}
-	seen, is := 0, c.Is
-	count := c.Count // and nothing more of c, which may hold an upload
+	seen, is, count := 0, c.Is, c.Count // and nothing more of c, which may hold an upload
 	return func(yield func(errand.Event, error) bool) {
 		for e, err := range events {
 			if is(e) {

@@ -41,7 +41,8 @@ func (p *pipe) read() func() (string, error) { return p.next }
 func (p *pipe) rest()                        {}
 
 func (p *pipe) next() (string, error) {
-	if p.count++; p.lines.Scan() {
+	p.count++
+	if p.lines.Scan() {
 		return p.lines.Text(), nil
 	}
 	switch err := p.lines.Err(); {
