@@ -52,7 +52,7 @@ func (t *turn) isWrongAddress(outage *pace.Outage) bool {
 func (t *turn) postpone(setback journal.Setback, cause error, since, retry time.Time) error {
 	now, state := time.Now(), &t.log.Turn
 	e := journal.Entry{Kind: journal.Wasted, Setback: setback, Failure: limit.Brief(cause.Error(), 1000), Millis: now.Sub(since).Milliseconds()}
-	if outage, ok := errors.AsType[*pace.Outage](cause); ok && outage.Err.RetryAfter > tellAfter {
+	if outage, ok := errors.AsType[*pace.Outage](cause); ok && outage.Err.RetryAfter > tellAfter && retry.Sub(now) > tellAfter {
 		e.Until = retry.UnixMilli()
 	}
 	if state.DownSince.IsZero() || e.Until > 0 {

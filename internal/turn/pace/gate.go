@@ -150,6 +150,6 @@ func (g *gate) refused(c *call, failure *model.Error, took time.Duration) {
 	g.reported = true
 	for !g.line.empty() {
 		waiter := g.line.pop()
-		waiter.verdict <- waiter.outage(failure, g.since, time.Now().Add(min(failure.RetryAfter, longestClosure)))
+		waiter.verdict <- waiter.outage(failure, g.since, g.nextRaise)
 	}
 }

@@ -220,10 +220,10 @@ func TestBackgroundWorkProgressesBehindLiveCallers(t *testing.T) {
 }
 
 func TestAnOutageCostsFewCallsAndEndsPromptly(t *testing.T) {
-	for name, failure := range map[string]error{
+	for name, failure := range map[string]*model.Error{
 		"503":         errDown,
 		"429":         errLimited,
-		"Retry-After": &model.Error{Class: model.Unavailable, RetryAfter: 2 * time.Minute},
+		"Retry-After": {Class: model.Unavailable, RetryAfter: 2 * time.Minute},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -245,8 +245,9 @@ func TestAnOutageCostsFewCallsAndEndsPromptly(t *testing.T) {
 					time.Sleep(time.Until(outage.Retry))
 					persist(gs, Caller{Workspace: user(i).Workspace, Since: outage.Since}, s.call)
 				})
-				if late := time.Since(ends); late > time.Minute || s.refused > 500+200 {
-					t.Errorf("all were answered %v after the outage, with %d calls wasted; want at most 1m and 700", late, s.refused)
+				most := time.Minute + failure.RetryAfter // which the last probe has to wait out
+				if late := time.Since(ends); late > most || s.refused > 500+200 {
+					t.Errorf("all were answered %v after the outage, with %d calls wasted; want at most %v and 700", late, s.refused, most)
 				}
 			})
 		})
@@ -293,6 +294,7 @@ func TestTroubleOfOneSlowsNoOther(t *testing.T) {
 		failure  error
 	}{
 		"a request that always gets a 500": {Caller{Provider: ours}, 1, &model.Error{Class: model.Unavailable, Status: 500}},
+		"a long Retry-After":               {Caller{Provider: ours}, 1, &model.Error{Class: model.RateLimited, RetryAfter: 10 * time.Minute}},
 		"garbled answers":                  {Caller{Provider: ours}, 50, &model.Error{Class: model.Unavailable, Status: 400}},
 		"another provider":                 {Caller{Provider: tenant("theirs")}, 50, errLimited},
 		"another account":                  {Caller{Provider: ours, Account: "theirs"}, 50, errLimited},
@@ -326,6 +328,23 @@ func TestTroubleOfOneSlowsNoOther(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestTheLongRetryAftersOfManyHoldOthersForSeconds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gs, began := newGates(), time.Now()
+		for i := range 10 {
+			err := gs.Do(t.Context(), user(i), func() error { return &model.Error{Class: model.RateLimited, RetryAfter: 10 * time.Minute} })
+			if outage, ok := errors.AsType[*Outage](err); !ok || outage.Retry.Sub(began) < 10*time.Minute {
+				t.Errorf("caller %d got %#v, want an outage of 10 minutes", i, err)
+			}
+		}
+		began = time.Now()
+		persist(gs, user(10), func() error { return nil })
+		if waited := time.Since(began); waited > 5*time.Second {
+			t.Errorf("a caller who was never refused waited %v, want at most 5s", waited)
+		}
+	})
 }
 
 func TestAHungCallDoesNotHoldTheOnlyPlace(t *testing.T) {

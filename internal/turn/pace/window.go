@@ -31,8 +31,6 @@ const (
 	longestQuota  = 75 * time.Second
 	shortestPause = 250 * time.Millisecond
 	longestPause  = 5 * time.Second
-	// longestClosure bounds how long one call's Retry-After holds back the others.
-	longestClosure = 10 * time.Minute
 )
 
 // A window learns how many calls may run at once. That one number follows limits
@@ -102,7 +100,8 @@ func (w *window) failed(c *call, failure *model.Error, took time.Duration) bool 
 	}
 	again := w.lastFailed == c // it may be too large ever to be taken
 	w.lastFailed = c
-	if len(w.workspaces) < witnesses && (again || failure.Class != model.RateLimited) {
+	shared := len(w.workspaces) == witnesses
+	if !shared && (again || failure.Class != model.RateLimited || failure.RetryAfter > longestQuota) {
 		return false
 	}
 
@@ -119,7 +118,11 @@ func (w *window) failed(c *call, failure *model.Error, took time.Duration) bool 
 	} else if failure.Class == model.RateLimited && w.usual >= 2 {
 		wait = min(wait, time.Second)
 	}
-	w.nextRaise = later(w.nextRaise, now.Add(max(wait, min(failure.RetryAfter, longestClosure))))
+	// A Retry-After may be for one workspace's own key, so it holds back others only as a quota that they share.
+	if shared && failure.RetryAfter <= longestQuota || failure.RetryAfter <= time.Second {
+		wait = max(wait, failure.RetryAfter)
+	}
+	w.nextRaise = later(w.nextRaise, now.Add(wait))
 	return true
 }
 
