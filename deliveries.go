@@ -3,19 +3,12 @@ package errand
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"time"
 
 	"github.com/errand/errand/internal/base/chat"
 	"github.com/errand/errand/internal/deliver"
 	"github.com/errand/errand/internal/store"
-)
-
-// Errors of [Deliveries].
-var (
-	ErrNoDelivery = errors.New("errand: that reply has been delivered or dropped")
-	ErrSending    = errors.New("errand: that reply is being sent just now, and may arrive")
 )
 
 // A Delivery is a reply or a file that has not reached its chat.
@@ -83,21 +76,11 @@ func (ds Deliveries) beforeReset(ctx context.Context, s deliver.Stuck) (bool, er
 // Retry has a stuck reply attempted now, or returns [ErrNoDelivery]. One that was
 // given up joins the end of its chat's replies.
 func (ds Deliveries) Retry(ctx context.Context, key string) error {
-	return deliveryError(ds.agent.engine.Outbox.Retry(ctx, chat.Plain(key)))
+	return ds.agent.engine.Outbox.Retry(ctx, chat.Plain(key))
 }
 
 // Drop deletes a stuck reply, which is then never attempted again. It returns
 // [ErrNoDelivery], or [ErrSending] while an attempt may be under way.
 func (ds Deliveries) Drop(ctx context.Context, key string) error {
-	return deliveryError(ds.agent.engine.Outbox.Drop(ctx, chat.Plain(key)))
-}
-
-func deliveryError(err error) error {
-	switch {
-	case errors.Is(err, deliver.ErrNoLetter):
-		return ErrNoDelivery
-	case errors.Is(err, deliver.ErrSending):
-		return ErrSending
-	}
-	return err
+	return ds.agent.engine.Outbox.Drop(ctx, chat.Plain(key))
 }

@@ -23,6 +23,10 @@ var (
 	ErrClosed      = errandtype.ErrClosed // the agent has shut down
 )
 
+// ErrRefused means that the database is well, but will never take this write,
+// as with a value that is too large for it. It is no [ErrUnavailable].
+var ErrRefused = errandtype.ErrRefused
+
 // ErrBusy means that [Limits.BytesInFlight] is reached. The same call can succeed in a moment.
 var ErrBusy = errandtype.ErrBusy
 
@@ -39,6 +43,12 @@ var (
 var (
 	ErrNoWait   = errandtype.ErrNoWait
 	ErrWaitOver = errandtype.ErrWaitOver // a result, a cancellation or the expiry came first
+)
+
+// Errors of [Deliveries].
+var (
+	ErrNoDelivery = errandtype.ErrNoDelivery // the reply has been delivered or dropped
+	ErrSending    = errandtype.ErrSending    // an attempt is under way, so the reply may still arrive
 )
 
 // A LimitError names a limit that was reached. Its field Limit is the name of a

@@ -8,10 +8,6 @@ import (
 	"github.com/errand/errand/internal/store/sqlite"
 )
 
-// ErrRefused means that the database is well, but will never take this write,
-// as with a value that is too large for it. It is no [ErrUnavailable].
-var ErrRefused = errandtype.ErrRefused
-
 // A Store is where an agent keeps its data. It comes from [SQLite] or from package
 // postgres, and is closed to other implementations: the promises rest on SQL that
 // is tested on those two.

@@ -26,6 +26,10 @@ var (
 	ErrClosed      = errors.New("errand: the agent is closed")
 )
 
+// ErrRefused means that the database is well, but will never take this write,
+// as with a value that is too large for it. It is no ErrUnavailable.
+var ErrRefused = errors.New("errand: the store refuses this write")
+
 // ErrBusy means that the process holds as many bytes in flight as it may. The
 // same call can succeed in a moment.
 var ErrBusy = errors.New("errand: too many large files are on their way; try again in a moment")
@@ -43,6 +47,12 @@ var (
 var (
 	ErrNoWait   = errors.New("errand: no call waits under that key")
 	ErrWaitOver = errors.New("errand: that wait already has its outcome")
+)
+
+// Errors of replies that are stuck.
+var (
+	ErrNoDelivery = errors.New("errand: that reply has been delivered or dropped")
+	ErrSending    = errors.New("errand: that reply is being sent just now, and may arrive")
 )
 
 // A RefusedError is a message that the program's check has turned down. It is an ErrInvalidMessage.

@@ -174,12 +174,12 @@ func TestDropSucceedsOnlyIfTheLetterWillNotArrive(t *testing.T) {
 		p.refuse(func(*Letter) error { time.Sleep(time.Second); return nil })
 		p.ok(p.Retry(t.Context(), "2"))
 		synctest.Wait()
-		if err := p.Drop(t.Context(), "2"); !errors.Is(err, ErrSending) {
+		if err := p.Drop(t.Context(), "2"); !errors.Is(err, errandtype.ErrSending) {
 			t.Errorf("during an attempt, Drop gave %v, want ErrSending", err)
 		}
 		p.expectAfter(2*time.Second, "[2 3]")
-		if err := p.Drop(t.Context(), "2"); !errors.Is(err, ErrNoLetter) {
-			t.Errorf("after the delivery, Drop gave %v, want ErrNoLetter", err)
+		if err := p.Drop(t.Context(), "2"); !errors.Is(err, errandtype.ErrNoDelivery) {
+			t.Errorf("after the delivery, Drop gave %v, want ErrNoDelivery", err)
 		}
 	})
 }

@@ -8,16 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/errand/errand/errandtype"
 	"github.com/errand/errand/internal/queue"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/store/codec"
-)
-
-var (
-	// ErrNoLetter means that the letter has been delivered or dropped.
-	ErrNoLetter = errors.New("errand: no such delivery")
-	// ErrSending means that a letter cannot be dropped, because it may be arriving.
-	ErrSending = errors.New("errand: the chat's replies are being sent just now")
 )
 
 // A Stuck letter has failed at least once, or waits behind one that has. Its
@@ -108,20 +102,20 @@ func (o *Outbox) Retry(ctx context.Context, key string) error {
 	}
 	if item != nil {
 		w := &store.Write{Workspace: item.Workspace}
-		o.Lanes.Hasten(w, item, ErrNoLetter)
+		o.Lanes.Hasten(w, item, errandtype.ErrNoDelivery)
 		return o.Store.Commit(ctx, w)
 	}
 	letter := &Letter{Key: key}
 	var payload []byte
 	found, err := o.Store.Get(ctx, store.Select(`SELECT payload, data FROM errand.undelivered WHERE id = $1`, key).To(&payload, &letter.Content))
 	if !found {
-		return cmp.Or(err, ErrNoLetter)
+		return cmp.Or(err, errandtype.ErrNoDelivery)
 	}
 	if err := codec.Decode(payload, letter); err != nil {
 		return err
 	}
 	w := &store.Write{Workspace: letter.To.Workspace()}
-	w.Require(ErrNoLetter, `DELETE FROM errand.undelivered WHERE id = $1`, key)
+	w.Require(errandtype.ErrNoDelivery, `DELETE FROM errand.undelivered WHERE id = $1`, key)
 	o.push(w, letter)
 	return o.Store.Commit(ctx, w)
 }
@@ -135,14 +129,14 @@ func (o *Outbox) Drop(ctx context.Context, key string) error {
 	}
 	w := &store.Write{}
 	if item == nil {
-		w.Require(ErrNoLetter, `DELETE FROM errand.undelivered WHERE id = $1`, key)
+		w.Require(errandtype.ErrNoDelivery, `DELETE FROM errand.undelivered WHERE id = $1`, key)
 	} else {
 		w.Workspace = item.Workspace
-		o.Lanes.Withdraw(w, item, ErrNoLetter)
+		o.Lanes.Withdraw(w, item, errandtype.ErrNoDelivery)
 	}
 	err = o.Store.Commit(ctx, w)
 	if errors.Is(err, queue.ErrOwned) {
-		return ErrSending
+		return errandtype.ErrSending
 	}
 	return err
 }
