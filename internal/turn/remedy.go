@@ -11,6 +11,7 @@ import (
 
 	"github.com/errand/errand/internal/builtin/memory"
 	"github.com/errand/errand/internal/journal"
+	"github.com/errand/errand/internal/turn/tool"
 	"github.com/errand/errand/internal/workspace/files"
 	"github.com/errand/errand/model"
 )
@@ -47,7 +48,7 @@ func (t *turn) answer(again bool) (*model.Response, error) {
 	if t.isRefusal(resp, err) {
 		remedies = t.remedies(err != nil)
 	} else if t.log.Trouble.Turns > 0 && t.mayBeRefusal(resp, err, again) {
-		remedies = t.remedies(false)[:1]
+		remedies = t.remedies(false)
 	}
 	for _, remedy := range remedies {
 		cured, failure := t.ask(remedy)
@@ -73,10 +74,16 @@ func (t *turn) isRefusal(resp *model.Response, err error) bool {
 	return ok && !e.Setup && (e.Class == model.Invalid || e.Class == model.Overflow || e.Status == http.StatusInternalServerError && t.hasLongBeenDown())
 }
 
-// mayBeRefusal reports whether it could be, as with a firewall's 403, a wrapper's own error or an empty answer.
+// mayBeRefusal reports whether it could be, as with a firewall's 403, a wrapper's own error,
+// or an answer that is again empty or a call written as text.
 func (t *turn) mayBeRefusal(resp *model.Response, err error, again bool) bool {
 	if err == nil {
-		return isEmpty(&resp.Message) && (resp.Stop != model.StopDone || again)
+		m := &resp.Message
+		if isEmpty(m) {
+			return resp.Stop != model.StopDone || again
+		}
+		lastTry := again || len(t.log.Turn.Rejected) == maxRejections
+		return lastTry && t.msg.Schema == nil && len(m.Calls) == 0 && tool.LooksLikeCall(m.Text, t.offer.Tools)
 	}
 	e, ok := errors.AsType[*model.Error](err)
 	return ok && (e.Class == model.Invalid || e.Class == providerFailed || e.Status == http.StatusForbidden || e.Status >= 500 && t.hasLongBeenDown())
@@ -91,37 +98,66 @@ func declined(resp *model.Response) bool {
 	return resp.Stop == model.StopRefusal || resp.Stop == model.StopFiltered
 }
 
-// remedies lists what to try, the smallest loss first.
-func (t *turn) remedies(filesToo bool) (remedies [][]journal.Entry) {
+// remedies lists what to try, the smallest loss first. failed says that the request got an error. A model
+// that only declines may do so for what the conversation is about, and is not soon asked without that.
+func (t *turn) remedies(failed bool) (remedies [][]journal.Entry) {
 	trouble := t.log.Trouble
-	without := func(floor int64) journal.Entry {
+	since := func(floor int64) journal.Entry {
 		return journal.Entry{Kind: journal.Withdrawn, Floor: floor, Until: t.log.Turn.First - 1}
 	}
+	try := func(entries ...journal.Entry) { remedies = append(remedies, entries) }
+	var left []journal.Entry // what the later remedies leave out besides their own part
+	tryAlso := func(e journal.Entry) { try(append(slices.Clip(left), e)...) }
 	if trouble.Turns > 0 {
-		remedies = append(remedies, []journal.Entry{without(trouble.From)})
+		left = append(left, since(trouble.From))
+		try(left...)
 	}
-	if filesToo && t.log.HasFiles() {
-		for _, hidden := range t.filesToHide() {
-			remedies = append(remedies, []journal.Entry{hidden})
+	if failed && t.log.HasFiles() {
+		sets := t.filesToHide()
+		for _, hidden := range sets {
+			try(hidden)
 		}
-		if trouble.Turns > 0 {
-			remedies = append(remedies, append([]journal.Entry{without(trouble.From)}, remedies[len(remedies)-1]...))
+		if left != nil {
+			tryAlso(sets[len(sets)-1])
 		}
+	}
+	answer := t.untriedAnswer()
+	withoutAnswer := journal.Entry{Kind: journal.Withdrawn, Floor: answer, Until: answer}
+	if answer > 0 {
+		tryAlso(withoutAnswer)
 	}
 	// The next turn has the memories again, as one may have been deleted by then.
 	if rest, _ := memory.Split(t.log.System); rest != t.log.System && t.hasMemories() {
-		forgetting := []journal.Entry{{Kind: journal.Prompt, Text: journal.Paragraphs(rest, memoriesRefused), Tools: t.log.Tools}}
-		remedies = append(remedies, forgetting)
-		if trouble.Turns > 0 {
-			remedies = append(remedies, append(forgetting, without(trouble.From)))
+		forgetting := journal.Entry{Kind: journal.Prompt, Text: journal.Paragraphs(rest, memoriesRefused), Tools: t.log.Tools}
+		try(forgetting)
+		if left != nil {
+			tryAlso(forgetting)
+		}
+		if answer > 0 {
+			left = append(left, withoutAnswer)
+			tryAlso(forgetting)
 		}
 	}
-	if trouble.Turns >= suspectHistoryAfter {
-		for _, floor := range slices.Compact([]int64{trouble.LastAnswered, 0}) {
-			remedies = append(remedies, []journal.Entry{without(floor)})
-		}
+	suspect := trouble.Turns >= suspectHistoryAfter
+	if trouble.LastAnswered > 0 && (suspect || failed && trouble.Turns > 0) {
+		try(since(trouble.LastAnswered))
+	}
+	if suspect {
+		try(since(0))
 	}
 	return remedies
+}
+
+// untriedAnswer returns the entry of the last reply, which no request that the model took has held, or 0.
+func (t *turn) untriedAnswer() int64 {
+	trouble := t.log.Trouble
+	from, to := t.log.Index(trouble.LastAnswered), t.log.Index(cmp.Or(trouble.From, t.log.Turn.First))
+	for i := to - 1; i >= from; i-- {
+		if m := &t.log.Messages[i]; m.Role == model.RoleAssistant && len(m.Calls) == 0 {
+			return t.log.Seq(i)
+		}
+	}
+	return 0
 }
 
 // filesToHide lists ever larger sets of attachments: each of the latest message's

@@ -24,13 +24,14 @@ func fussy(way int) errandtest.Answer {
 		if strings.Contains(errandtest.Transcript(*req), "POISON") {
 			return []errandtest.Answer{
 				fail(model.Invalid), fail(model.Overflow),
-				errandtest.Respond(model.Response{Stop: model.StopFiltered}),
+				filtered,
 				errandtest.Respond(model.Response{Stop: model.StopRefusal, Message: model.Message{Text: "I will not."}}),
 				say(""),
 				func(context.Context, *model.Request) (*model.Response, error) { return nil, errors.New("a guardrail") },
 				func(context.Context, *model.Request) (*model.Response, error) {
 					return nil, &model.Error{Class: model.BadKey, Status: 403, Setup: true}
 				},
+				say(`<tool_call>{"name":"memory_get","arguments":{}}</tool_call>`),
 			}[way](ctx, req)
 		}
 		switch _, said, _ := strings.Cut(req.Messages[len(req.Messages)-1].Text, "\n"); said {
@@ -47,6 +48,8 @@ func fussy(way int) errandtest.Answer {
 	}
 }
 
+var filtered = errandtest.Respond(model.Response{Stop: model.StopFiltered})
+
 var fetchPoison = simple("fetch", func(context.Context, *errand.ToolContext) (string, error) { return "a POISON page", nil })
 
 func TestWhateverTheModelRefusesTheNextCleanMessageIsAnswered(t *testing.T) {
@@ -58,7 +61,7 @@ func TestWhateverTheModelRefusesTheNextCleanMessageIsAnswered(t *testing.T) {
 				cfg.Compression = errand.Compression{Enabled: seed >= 8, MaxTokens: 300, PreserveRecentMessages: 2}
 				w := start(t, cfg)
 				for range 25 {
-					m := from("ann", pick(d, "hi", "hi", "POISON", "fetch", "call", "file", pick(d, "hi", "remember")))
+					m := from("ann", pick(d, "hi", "hi", "POISON", "fetch", "call", "file", pick(d, "hi", "remember", "answer")))
 					if m.Text == "file" {
 						m.Attachments = []errand.Attachment{{Name: "a.txt", Data: []byte("POISON")}}
 					}
@@ -78,15 +81,15 @@ func TestACureIsRecordedOnlyIfItWorks(t *testing.T) {
 	onBoth(t, func(t *testing.T, cfg errand.Config) {
 		cfg.Logger = silence
 		refuse := fail(model.Invalid)
-		w := start(t, cfg, say("ok"), refuse, refuse, refuse)
+		w := start(t, cfg, say("an answer"), refuse, refuse, refuse, refuse, refuse, refuse)
 		for _, text := range []string{"answered", "first", "second"} {
 			w.Say("ann", text)
 		}
-		has(t, w.prompt(), "answered", "second")
-		lacks(t, w.prompt(), "first")
-		has(t, w.chat(from("ann", "third")), "first", "second")
+		has(t, w.prompt(), "second")
+		lacks(t, w.prompt(), "first", "an answer")
+		has(t, w.chat(from("ann", "third")), "answered", "an answer", "first", "second")
 
-		w.model.Then(refuse, refuse, say("cured"))
+		w.model.Then(refuse, refuse, refuse, say("cured"))
 		w.Say("ann", "fourth")
 		equal(t, w.Say("ann", "fifth"), "cured")
 		w.Crash()
@@ -95,15 +98,15 @@ func TestACureIsRecordedOnlyIfItWorks(t *testing.T) {
 	})
 }
 
-func TestAnAnswerThatIsLaterRefusedIsCuredToo(t *testing.T) {
+func TestAnAnswerThatIsLaterRefusedCostsNoTurnAndNothingElse(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
-		cfg.Provider, cfg.Logger = fussy(0), silence
-		w := start(t, cfg)
-		w.Say("ann", "answer")
-		for range 3 {
-			w.Say("ann", "hi")
-		}
-		equal(t, w.Say("ann", "hi")+w.Say("ann", "hi"), "finefine")
+		w := start(t, cfg, say("an old answer"), say("POISON"), fussy(0), fussy(0))
+		w.Say("ann", "first")
+		w.Say("ann", "second")
+		equal(t, w.Say("ann", "third"), "fine")
+		w.Crash()
+		has(t, w.chat(from("ann", "fourth")), "first", "an old answer", "second", "third")
+		lacks(t, w.prompt(), "POISON")
 	})
 }
 
@@ -160,10 +163,13 @@ func TestWhatALaterReleaseWroteIsLeftToAnotherNode(t *testing.T) {
 
 func TestAFailureThatNamesNoContentIsCuredToo(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
-		for way := 4; way < 7; way++ {
+		for way := 4; way < 8; way++ {
 			cfg.Provider, cfg.Logger = fussy(way), silence
 			w := start(t, cfg)
 			has(t, w.Say("ann", "POISON"), "Sorry")
+			equal(t, w.Say("ann", "hi"), "fine")
+			w.Say("ann", "answer")
+			has(t, w.Say("ann", "hi"), "Sorry")
 			equal(t, w.Say("ann", "hi"), "fine")
 		}
 	})

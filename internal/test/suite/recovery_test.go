@@ -71,8 +71,7 @@ func TestAFilteredResultDoesNotStopLaterTurns(t *testing.T) {
 		read := func(context.Context, *errand.ToolContext) (string, error) { return "forbidden", nil }
 		cfg.Tools = []errand.Tool{simple("read", read), simple("unseal", read)}
 		cfg.Tools[1].Approval = &errand.Approval{}
-		filtered := errandtest.Respond(model.Response{Stop: model.StopFiltered})
-		w := start(t, cfg, calls(model.Call{Name: "read"}, model.Call{Name: "read"}), filtered, call("unseal", "{}"), filtered)
+		w := start(t, cfg, calls(model.Call{Name: "read"}, model.Call{Name: "read"}), filtered, call("unseal", "{}"), filtered, filtered)
 		has(t, w.Say("ann", "harmless"), "content filter")
 		w.Say("ann", "unseal it")
 		has(t, w.Approve(), "content filter")

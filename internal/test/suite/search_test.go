@@ -154,7 +154,7 @@ func TestSearchForgetsWhatWasSilentWithdrawnOrIsPastTheRetention(t *testing.T) {
 		must(w.Agent().Tasks().Schedule(t.Context(), ann, errand.TaskSpec{Description: "check the fern", At: time.Now().Add(time.Minute)}))
 		w.model.Then(call("memory_search", `{"query":"fern"}`), say("NO_REPLY")) // which indexes the turn's start
 		w.Advance(time.Hour)
-		w.model.Then(errandtest.Respond(model.Response{Stop: model.StopFiltered}))
+		w.model.Then(filtered, filtered)
 		w.Say("ann", "something filtered")
 		equal(t, found(w, ann, "otter fern filtered"), "an old otter|")
 

@@ -190,7 +190,7 @@ func TestAFailedTurnIsToldAndLeavesTheConversationUsable(t *testing.T) {
 
 func TestAFilteredMessageDoesNotStopTheNextOnes(t *testing.T) {
 	onBoth(t, func(t *testing.T, cfg errand.Config) {
-		w := start(t, cfg, say("ok"), errandtest.Respond(model.Response{Stop: model.StopFiltered}))
+		w := start(t, cfg, say("ok"), filtered, filtered)
 		w.Say("ann", "harmless")
 		has(t, w.SayMessage(errand.Message{UserID: "ann", Text: "forbidden", Attachments: []errand.Attachment{picture("p")}}), "content filter")
 		for range 2 {
