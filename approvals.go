@@ -18,7 +18,7 @@ type Approval struct {
 	// When picks the calls that need approval. The default is all. See [Args].
 	When func(arguments json.RawMessage) bool
 	// Describe words what is asked. The default shows the name, and the arguments
-	// too if the sender decides or the tool is Public.
+	// too if the sender decides or the tool is Public. Secrets are masked either way.
 	Describe func(arguments json.RawMessage) string
 	// Staff has staff decide, and not the sender.
 	Staff bool
@@ -48,7 +48,7 @@ type ApprovalRequest struct {
 	Staff            bool
 	Created, Expires time.Time
 
-	Status    string // "open", "approved", "denied" or "expired"
+	Status    string // "open", "approved", "denied", "expired", or "cancelled" with its sub-agent or as a repeat
 	DecidedBy string
 	Decided   time.Time
 }
@@ -91,7 +91,7 @@ func (as Approvals) decide(ctx context.Context, code string, approve bool, by De
 	if err != nil {
 		return err
 	}
-	if err := e.Waits.Decide(w, &r, approve, by, ""); err != nil {
+	if err := e.Waits.Decide(ctx, w, &r, approve, by, ""); err != nil {
 		return err
 	}
 	return e.Store.Commit(ctx, w)

@@ -69,8 +69,9 @@ func (c Commands) List() (list []CommandInfo) {
 
 // Reset ends the workspace's turns at once, and erases its conversations,
 // waiting messages, memories, files, tasks, approvals, MCP servers and settings.
+// Staff keep a conversation that they have taken over.
 func (c Commands) Reset(ctx context.Context, chat Chat) error {
-	return c.agent.change(ctx, chat, func(w *store.Write) error { c.agent.engine.Holdings.Reset(w); return nil })
+	return c.agent.change(ctx, chat, func(w *store.Write) error { c.agent.engine.Builtins.Reset(w); return nil })
 }
 
 // New has the chat's conversation start again, after the messages that are waiting.
@@ -82,7 +83,8 @@ func (c Commands) New(ctx context.Context, chat Chat) error {
 }
 
 // Stop cancels the chat's running turn and its sub-agents, as if its user had, and
-// reports whether there were any. Messages that are waiting still run.
+// reports whether there were any. Messages that are waiting still run. In a group, a
+// Chat with a UserID leaves the background sub-agents of other members running.
 func (c Commands) Stop(ctx context.Context, chat Chat) (stopped bool, err error) {
 	return c.agent.stop(ctx, chat, queue.ByUser)
 }

@@ -75,6 +75,8 @@ func (c *Config) prepare() func(context.Context, *inbox.Message, string) (Profil
 		info := TurnInfo{Chat: Chat(m.Chat), UserName: m.UserName, Meta: m.Meta, Text: text, Standalone: m.Standalone}
 		if m.Firing != nil {
 			info.TaskID = m.Firing.Task
+		} else if m.Within != nil && m.Within.Firing != nil {
+			info.TaskID = m.Within.Firing.Task
 		}
 		profile, err := c.Prepare(ctx, info)
 		if err != nil {

@@ -17,7 +17,7 @@ func TestDecidesForStaffOnly(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, store errand.Store) {
 		w := newWorld(t, errand.Config{Store: store})
 		// The sender has the operator's id, and still their request is not the console's.
-		w.turn(operator, "Help", errandtest.Calls(call("refund", map[string]any{}), call("refund", map[string]any{}), call("cancel_order", map[string]any{})))
+		w.turn(operator, "Help", errandtest.Calls(call("refund", map[string]any{}), call("refund", map[string]any{"order": 2}), call("cancel_order", map[string]any{})))
 		page := w.get("?page=approvals")
 		wantText(t, page, "cancel_order", "The sender decides.")
 		codes := formIDs(page)

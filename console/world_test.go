@@ -171,7 +171,8 @@ func (w *world) fill(user, text string) {
 			call("schedule_task", map[string]any{"description": text, "every_seconds": 3600}),
 			call("mcp_call_tool", map[string]any{"server": server, "tool": "whoami", "arguments": map[string]any{}}),
 			call("echo", arguments), call("fail", arguments), call(text, arguments),
-			call("refund", arguments), call("refund", arguments), call("refund", arguments), call("cancel_order", arguments), call("sign", arguments),
+			call("refund", arguments), call("refund", map[string]any{text: text, "n": 2}), call("refund", map[string]any{text: text, "n": 3}),
+			call("cancel_order", arguments), call("sign", arguments),
 		},
 	}}))
 	w.SayMessage(errand.Message{UserID: user, UserName: text, Text: text,

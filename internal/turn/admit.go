@@ -13,7 +13,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/errand/errand/errandtype"
 	"github.com/errand/errand/internal/base/chat"
 	"github.com/errand/errand/internal/base/limit"
 	"github.com/errand/errand/internal/journal"
@@ -127,18 +126,7 @@ func (t *turn) admit(calls []model.Call, i int) (clearance, error) {
 // of approval, or else nil. earlier are the results that its step has so far.
 func (t *turn) hold(c clearance, i int, fault error, earlier []journal.Entry) (*journal.Entry, error) {
 	if fault == nil && t.needsApproval(c) {
-		var opening []string
-		for _, e := range earlier {
-			if e.Approval != "" {
-				opening = append(opening, e.Approval)
-			}
-		}
-		code, err := t.Waits.NewCode(t.ctx, t.msg.Chat.Workspace(), opening)
-		if _, full := errors.AsType[*errandtype.LimitError](err); !full {
-			return &journal.Entry{Kind: journal.Result, Call: i, Approval: code,
-				Text: "Not run yet: waiting for approval (request " + code + "). A later message will give the outcome; do not make this call again."}, err
-		}
-		fault = fmt.Errorf("not run: it needs approval, and %w", err)
+		return t.awaitApproval(c, i, earlier)
 	}
 	if fault == nil {
 		return nil, nil

@@ -96,6 +96,11 @@ func (t *turn) resumeCalls(step *journal.Step) error {
 	return t.record(w, entries...)
 }
 
+// mayBeDeploying reports whether another node may have what this one lacks, as in the middle of a rolling deploy.
+func (t *turn) mayBeDeploying() bool {
+	return t.Store.Cluster != nil && time.Since(t.item.Created) < 15*time.Minute
+}
+
 func (t *turn) runCall(step *journal.Step, i int, c clearance) error {
 	if err := t.ctx.Err(); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -17,7 +18,8 @@ import (
 	"github.com/errand/errand/internal/wait"
 )
 
-const fromStaff = "From our staff, to the user"
+// maxUnanswered is how many entries back the messages that staff left open are looked for.
+const maxUnanswered = 200
 
 // isForStaff reports whether a takeover keeps the turn from its next action. A
 // call that a person has approved still runs.
@@ -39,17 +41,36 @@ func (t *turn) leaveToStaff() error {
 
 // resumeAfterStaff queues a turn for each sender who was left unanswered, so that each has their own rights.
 func (t *turn) resumeAfterStaff() error {
+	said, err := t.unanswered()
+	if err != nil {
+		return err
+	}
+	const handedBack = "Our staff have handed the conversation back to you. "
 	w := t.claim.Begin()
 	for _, sender := range t.log.Unanswered {
-		m := &inbox.Message{Kind: inbox.Unanswered, Chat: t.msg.Chat, Meta: sender.Meta,
-			Text: "Our staff have handed the conversation back to you. Answer what the user is still waiting for."}
+		m := &inbox.Message{Kind: inbox.Unanswered, Chat: t.msg.Chat, Meta: sender.Meta, Said: said[sender.Speaker], Text: handedBack + "Answer what the user is still waiting for."}
 		if sender.Speaker != "" {
 			m.Chat.UserID = sender.Speaker
-			m.Text = "Our staff have handed the conversation back to you. Answer only what is still open for the member " + cmp.Or(sender.Name(), strconv.Quote(sender.Speaker)) + ". The others get turns of their own."
+			m.Text = handedBack + "Answer only what is still open for the member " + cmp.Or(sender.Name(), strconv.Quote(sender.Speaker)) + ". The others get turns of their own."
 		}
 		t.Inbox.Push(w, m)
 	}
 	return t.finish(w)
+}
+
+// unanswered returns, by speaker, what users have written since the model or the staff last replied.
+func (t *turn) unanswered() (map[string][]inbox.Said, error) {
+	entries, err := journal.Page(t.ctx, t.Store, t.place.Key, t.log.Last()+1, maxUnanswered)
+	said, size := map[string][]inbox.Said{}, 0
+	for _, e := range entries {
+		if e.Author == journal.ByStaff || e.Kind == journal.Fresh || e.Kind == journal.Answer && e.Ends() || size > t.Waits.MaxResultBytes {
+			break
+		}
+		if e.Kind == journal.Input && e.Writer() == journal.ByUser {
+			said[e.Speaker], size = slices.Insert(said[e.Speaker], 0, inbox.Said{Text: e.Text}), size+len(e.Text)
+		}
+	}
+	return said, err
 }
 
 type personArgs struct {
@@ -75,7 +96,7 @@ func (t *turn) recordSaid() error {
 		e := journal.Entry{Kind: journal.Said, Turn: fmt.Sprint(t.msg.Turn, "-", i), At: said.At.UnixMilli(), Author: said.Author, Speaker: said.Speaker, Text: said.Text}
 		switch said.Author {
 		case journal.ByStaff:
-			e.Header = t.headerAt(said.At, fromStaff)
+			e.Header = t.headerAt(said.At, "From our staff, to the user")
 		case journal.BySystem:
 			e.Header = t.headerAt(said.At, "From the system")
 		case journal.ByUser:

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/errand/errand/errandtype"
+	"github.com/errand/errand/internal/deliver"
 	"github.com/errand/errand/internal/journal"
+	"github.com/errand/errand/internal/queue"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/turn/inbox"
 	"github.com/errand/errand/internal/turn/tool"
@@ -19,6 +22,8 @@ import (
 
 // recheckAfter only bounds a parked parent's sleep: its sub-agent's last write wakes it.
 const recheckAfter = time.Hour
+
+const subagentPrompt = "Do the task that you are given. Your last answer is your report."
 
 const reportComesLater = "The sub-agent is still at work, and its report comes later, in a new message. Until then go on without it, and do not make the call again."
 
@@ -43,7 +48,7 @@ func SubagentTool(sub errandtype.Subagent) *tool.Tool {
 // delegate adds to w the statements that start a sub-agent, and makes e the record of that.
 func (t *turn) delegate(w *store.Write, e *journal.Entry, call *tool.Call, sub errandtype.Subagent) {
 	to := &inbox.Delegation{
-		Name: sub.Name, Code: "s." + call.Key, Depth: 1, Inherited: t.profile, Background: sub.Background,
+		Name: sub.Name, Code: wait.SubagentCode(t.msg.Within, call.Key), Depth: 1, Inherited: t.profile, Background: sub.Background,
 		Firing: t.firing(), Task: t.scope.Description,
 	}
 	to.Inherited.Context = ""
@@ -57,6 +62,39 @@ func (t *turn) delegate(w *store.Write, e *journal.Entry, call *tool.Call, sub e
 	r := t.waitFor(call.Call, 0)
 	r.Awaited = !sub.Background
 	t.Waits.Delegate(w, r, to, gjson.Get(call.Arguments, "task").String())
+}
+
+// chooseAsSubagent is choose for a sub-agent, whose profile lies over its parent's.
+func (t *turn) chooseAsSubagent() (prompt string, err error) {
+	inherited := t.msg.Within.Inherited
+	sub, known := t.Subagents[t.msg.Within.Name]
+	if !known {
+		if t.mayBeDeploying() {
+			return "", queue.ErrUnknown
+		}
+		return "", programError{&deliver.Refusal{Permanent: true, Err: errors.New("the sub-agent is no longer in Config.Subagents")}}
+	}
+	profile := overlay(inherited, sub.Profile)
+	profile.Account, profile.Budget = inherited.Account, inherited.Budget
+	if recorded := t.log.Turn.Choice; recorded != nil {
+		profile = *recorded
+	}
+	t.use(profile, sub.Profile.Provider)
+	// A later turn, as after an approval, loses the rights that its user has lost since.
+	later := t.msg.Kind != "" || t.msg.Decision != nil
+	if later && t.log.Turn.Choice == nil && t.Prepare != nil {
+		var current errandtype.Profile
+		current, err = t.pick()
+		profile.Rights = append(slices.Clip(profile.Rights), overlay(journal.Choice{}, current).Rights...)
+		t.use(profile, sub.Profile.Provider)
+	}
+	if err == nil && sub.Profile.Provider == nil {
+		err = t.recoverProvider()
+	}
+	if err == nil && t.log.Turn.Choice == nil {
+		t.log.Add(t.msg.Turn, journal.Entry{Kind: journal.Chosen, Choice: &profile})
+	}
+	return cmp.Or(sub.Profile.SystemPrompt, subagentPrompt), err
 }
 
 // collect records the reports of the step's sub-agents, and parks while any is to come.

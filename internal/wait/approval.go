@@ -67,7 +67,7 @@ func (ws *Waits) History(ctx context.Context, workspace string, before Request, 
 
 // Decide adds to w the statements that settle an approval and queue the turn that
 // follows, whose Ask is ask. The write fails with ErrDecided unless it is the first.
-func (ws *Waits) Decide(w *store.Write, r *Request, approve bool, by Decider, ask string) error {
+func (ws *Waits) Decide(ctx context.Context, w *store.Write, r *Request, approve bool, by Decider, ask string) error {
 	if !r.MayBeDecidedBy(by) {
 		return errandtype.ErrNotEntitled
 	}
@@ -82,7 +82,22 @@ func (ws *Waits) Decide(w *store.Write, r *Request, approve bool, by Decider, as
 		status = Approved
 	}
 	ws.decide(w, r, status, by.UserID, fmt.Sprintf("was %s by %s", status, who), ask)
-	return nil
+	if !approve || r.Action == "" {
+		return nil
+	}
+	return ws.cancelRepeats(ctx, w, r)
+}
+
+// cancelRepeats ends the sender's other requests in the chat for the call that r is
+// for, so that nobody approves it twice by mistake. The model can ask anew.
+func (ws *Waits) cancelRepeats(ctx context.Context, w *store.Write, r *Request) error {
+	open, err := ws.InChat(ctx, Approval, r.Chat)
+	for _, other := range open {
+		if other.Code != r.Code && other.Action == r.Action && other.Chat == r.Chat {
+			ws.decide(w, &other, Cancelled, "", "was cancelled, as it only repeated request "+r.Code+", which was approved", "")
+		}
+	}
+	return err
 }
 
 // decide leaves the call's arguments out of the runtime's words, as the model wrote them.

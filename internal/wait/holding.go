@@ -17,9 +17,11 @@ import (
 func (ws *Waits) Holding() workspace.Holding {
 	return workspace.Holding{
 		Tables: []string{"approvals"},
-		Reset:  func(w *store.Write) { forget(w, `workspace = $1`, w.Workspace) },
+		// A takeover is the staff's to end, and holds nothing that the user said.
+		Reset: func(w *store.Write) { forget(w, `workspace = $1 AND NOT (`+openTakeover+`)`, w.Workspace) },
+		Erase: func(w *store.Write) { w.Exec(`DELETE FROM errand.approvals WHERE workspace = $1`, w.Workspace) },
 		DeleteChat: func(_ context.Context, w *store.Write, of chat.Address) error {
-			ws.Inbox.Lanes.DropAll(w, queue.Inbox, subagentsOf, w.Workspace, of.Conversation())
+			ws.Inbox.Lanes.DropAll(w, queue.Inbox, subagentsWhere(openInChat), w.Workspace, of.Conversation())
 			forget(w, `workspace = $1 AND conversation = $2`, w.Workspace, of.Conversation())
 			return nil
 		},
@@ -36,7 +38,7 @@ func (ws *Waits) Holding() workspace.Holding {
 // that a result which comes after all is refused, and not kept for somebody else's call.
 func forget(w *store.Write, where string, args ...any) {
 	w.Exec(fmt.Sprintf(`UPDATE errand.approvals SET workspace = '', conversation = '', status = 'cancelled', decided = $%d, request = $%d
-		WHERE kind = 'outside' AND %s`, len(args)+1, len(args)+2, where), append(slices.Clone(args), time.Now().UnixMilli(), []byte(`{"kind":"outside"}`))...)
+		WHERE kind || '' = 'outside' AND %s`, len(args)+1, len(args)+2, where), append(slices.Clone(args), time.Now().UnixMilli(), []byte(`{"kind":"outside"}`))...)
 	w.Exec(`DELETE FROM errand.approvals WHERE `+where, args...)
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/errand/errand/internal/queue"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/turn/inbox"
-	"github.com/errand/errand/internal/workspace"
 )
 
 // personWanted is how long the model's request for a person stays open.
@@ -31,14 +30,22 @@ func (ws *Waits) AskForPerson(w *store.Write, r Request) {
 func (ws *Waits) TakeOver(ctx context.Context, w *store.Write, address chat.Address, staff string, idle time.Duration) error {
 	subagents, err := ws.InChat(ctx, Subagent, address)
 	now := time.Now()
-	workspace.MarkStaffed(w)
 	w.Exec(`UPDATE errand.approvals SET status = 'completed', decided = $3 WHERE code IN ($1, $2) AND status = 'open'`,
 		personCode(address), takeoverCode(address), now.UnixMilli())
 	ws.Add(w, Request{Kind: Takeover, Code: takeoverCode(address), Chat: address, Key: staff, Created: now, Expires: now.Add(idle)})
+	MarkStaffed(w)
 	ws.Inbox.Lanes.Restart(w, queue.Inbox.Key(address.Conversation()))
-	ws.stopSubagents(w, address, subagents)
+	ws.stopSubagents(w, address, subagents, func(Request) bool { return false })
 	return err
 }
+
+// MarkStaffed adds to w the statement that has its workspace's turns look for a takeover, if it has any.
+func MarkStaffed(w *store.Write) {
+	w.Exec(`INSERT INTO errand.workspaces (key, version, zone, debug, staffed) SELECT CAST($1 AS TEXT), 0, '', 0, 1
+		WHERE EXISTS (SELECT 1 FROM errand.approvals WHERE workspace = $1 AND `+openTakeover+`) ON CONFLICT (key) DO UPDATE SET staffed = 1`, w.Workspace)
+}
+
+const openTakeover = `status = 'open' AND kind || '' = 'takeover'`
 
 // Extend adds to w the statement that starts a takeover's idle time again, if there is one.
 func (ws *Waits) Extend(w *store.Write, address chat.Address, idle time.Duration) {

@@ -10,8 +10,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/errand/errand/errandtype"
 	"github.com/errand/errand/internal/base/chat"
 	"github.com/errand/errand/internal/journal"
@@ -65,6 +63,8 @@ type Request struct {
 	Expires time.Time         `json:"expires"`
 
 	Staff bool `json:"staff,omitzero"` // decide an Approval
+	// Action is the same for the Approvals of identical calls. Format 1 has none.
+	Action string `json:"action,omitempty"`
 	// Key is the program's name for an Outside wait, or who has made a Takeover.
 	Key string `json:"key,omitempty"`
 	// Description is what an Approval asks, or why a Person is wanted.
@@ -105,21 +105,22 @@ func (ws *Waits) Add(w *store.Write, r Request) {
 	if r.Kind == Takeover || r.Kind == Person {
 		taken = nil // one that is open stays as it is
 	}
-	w.Require(taken, `INSERT INTO errand.approvals AS a (code, kind, workspace, conversation, nested, expires, status, decided, decider, request)
+	w.Require(taken, `INSERT INTO errand.approvals AS a (code, kind, workspace, conversation, root, expires, status, decided, decider, request)
 		VALUES ($1, $2, $3, $4, $5, $6, 'open', 0, '', $7) ON CONFLICT (code) DO UPDATE
-		SET workspace = $3, conversation = $4, nested = $5, expires = $6, status = 'open', decided = 0, decider = '', request = $7
+		SET workspace = $3, conversation = $4, root = $5, expires = $6, status = 'open', decided = 0, decider = '', request = $7
 		WHERE a.kind <> '' AND a.status <> 'open' AND (a.status <> 'early' OR a.decided < $8)`,
-		r.Code, string(r.Kind), r.Chat.Workspace(), r.Chat.Conversation(), store.Flag(r.Within != nil), r.Expires.UnixMilli(), codec.Encode(r),
+		r.Code, string(r.Kind), r.Chat.Workspace(), r.Chat.Conversation(), r.root(), r.Expires.UnixMilli(), codec.Encode(r),
 		time.Now().Add(-earlyFor).UnixMilli())
 	w.After(func() { ws.Alarm.Set(r.Expires) })
 }
 
+// Here and elsewhere, kind || ” keeps the planner from the index on kind, which holds every workspace's requests.
 const countOpen = `SELECT count(*) FROM errand.approvals WHERE workspace = $1 AND status = 'open' AND kind || '' IN ('', 'outside', 'subagent')`
 
 // addCounted is Add, in a write that fails with a *errandtype.LimitError if the workspace has too many.
 func (ws *Waits) addCounted(w *store.Write, r Request) {
 	ws.Add(w, r)
-	w.Require(ws.full(), `UPDATE errand.approvals SET nested = nested WHERE code = $2 AND (`+countOpen+`) <= $3`, r.Chat.Workspace(), r.Code, ws.MaxOpen)
+	w.Require(ws.full(), `UPDATE errand.approvals SET decided = 0 WHERE code = $2 AND (`+countOpen+`) <= $3`, r.Chat.Workspace(), r.Code, ws.MaxOpen)
 }
 
 func (ws *Waits) full() error {
@@ -164,9 +165,12 @@ func (ws *Waits) OpenIn(ctx context.Context, workspace string) ([]Request, error
 	return ws.list(ctx, `workspace = $1 AND status = 'open' ORDER BY expires, code`, workspace)
 }
 
+// openInChat picks the open requests of the workspace $1 and the conversation $2.
+const openInChat = `workspace = $1 AND conversation = $2 AND status = 'open'`
+
 // InChat returns a conversation's open requests of a kind, with those of its sub-agents.
 func (ws *Waits) InChat(ctx context.Context, kind Kind, address chat.Address) ([]Request, error) {
-	return ws.list(ctx, `workspace = $1 AND conversation = $2 AND status = 'open' AND kind = $3 ORDER BY expires, code`,
+	return ws.list(ctx, openInChat+` AND kind || '' = $3 ORDER BY expires, code`,
 		address.Workspace(), address.Conversation(), string(kind))
 }
 
@@ -190,45 +194,4 @@ func (ws *Waits) settle(w *store.Write, r *Request, status Status, report inbox.
 	ws.close(w, r, status, "")
 	m.Kind, m.Result = inbox.Late, &inbox.Result{Code: r.Code, Call: r.Call, Report: report}
 	ws.Inbox.Push(w, m)
-}
-
-// Expire is the job that ends the requests whose time is up.
-func (ws *Waits) Expire(ctx context.Context, now time.Time) (time.Time, error) {
-	soonest, err := ws.list(ctx, `status = 'open' AND expires > 0 AND kind || '' IN ('', 'outside', 'subagent', 'person', 'takeover') ORDER BY expires LIMIT 64`)
-	if len(soonest) == 0 || err != nil {
-		return time.Time{}, err
-	}
-	var expiring errgroup.Group
-	next := now
-	for _, r := range soonest {
-		if r.Expires.After(now) {
-			next = r.Expires
-			break
-		}
-		expiring.Go(func() error { return ws.expire(ctx, &r) })
-	}
-	return next, expiring.Wait()
-}
-
-func (ws *Waits) expire(ctx context.Context, r *Request) error {
-	w := &store.Write{}
-	switch r.Kind {
-	case Approval:
-		ws.decide(w, r, Expired, "", "expired, which counts as denied", "")
-	case Takeover:
-		ws.handBack(w, r, Expired)
-	case Person:
-		ws.close(w, r, Expired, "")
-	default:
-		ws.settle(w, r, Expired, inbox.Report{Text: "Error: the wait expired, and no result came.", IsError: true})
-	}
-	if err := ws.Store.Commit(ctx, w); !errors.Is(err, errandtype.ErrDecided) {
-		return err
-	}
-	return nil
-}
-
-// Overdue reports whether a request should have expired.
-func (ws *Waits) Overdue(ctx context.Context) (bool, error) {
-	return ws.Store.Get(ctx, store.Select(`SELECT 1 FROM errand.approvals WHERE status = 'open' AND expires <= $1 LIMIT 1`, time.Now().UnixMilli()).To(new(int)))
 }

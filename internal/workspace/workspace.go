@@ -65,11 +65,6 @@ func SetDebug(w *store.Write, on bool) {
 	w.Exec(`INSERT INTO errand.workspaces (key, version, zone, debug) VALUES ($1, 0, '', $2) ON CONFLICT (key) DO UPDATE SET debug = $2`, w.Workspace, store.Flag(on))
 }
 
-// MarkStaffed adds to w the statement that has its workspace's turns look for a takeover.
-func MarkStaffed(w *store.Write) {
-	w.Exec(`INSERT INTO errand.workspaces (key, version, zone, debug, staffed) VALUES ($1, 0, '', 0, 1) ON CONFLICT (key) DO UPDATE SET staffed = 1`, w.Workspace)
-}
-
 // SettingsHolding declares what becomes of a workspace's settings.
 func SettingsHolding(s *store.Store) Holding {
 	return Holding{

@@ -65,9 +65,15 @@ func (b *Builtins) stop(ctx context.Context, r *Request) (*words.Phrase, error) 
 	return words.New("stop.done", "Stopped."), b.Waits.Stop(ctx, r.Write, r.Message.Chat, queue.ByUser)
 }
 
+// Reset adds to w the statements that empty its workspace. Staff keep the conversations that they have.
+func (b *Builtins) Reset(w *store.Write) {
+	b.Holdings.Reset(w)
+	wait.MarkStaffed(w)
+}
+
 func (b *Builtins) reset(_ context.Context, r *Request) (*words.Phrase, error) {
 	if strings.EqualFold(strings.Trim(r.Args, "`.! "), "confirm") {
-		b.Holdings.Reset(r.Write)
+		b.Reset(r.Write)
 		return words.New("reset.done", "Everything is erased: conversations, memories, files, tasks and settings."), nil
 	}
 	r.Confirm = "/reset confirm"

@@ -32,7 +32,7 @@ func (b *Builtins) decide(approve bool) func(context.Context, *Request) (*words.
 		if r.Queued {
 			ask = r.Message.Ask
 		}
-		return nil, b.Waits.Decide(r.Write, &request, approve, by, ask)
+		return nil, b.Waits.Decide(ctx, r.Write, &request, approve, by, ask)
 	}
 }
 

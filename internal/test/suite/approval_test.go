@@ -2,6 +2,7 @@ package suite
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"testing"
 	"time"
@@ -91,5 +92,47 @@ func TestAnExpiredRequestIsADenial(t *testing.T) {
 		has(t, w.lastMessage(), "expired")
 		has(t, w.Say("ann", "/approve "+w.Messenger.Replies()[0].Approval), "expired")
 		equal(t, refunds.String(), "")
+	})
+}
+
+func TestOneCallCannotBeApprovedTwice(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		var refunds list
+		cfg.Tools = []errand.Tool{refundTool(&refunds, errand.Approval{})}
+		w := start(t, cfg, calls(refundOf(5), model.Call{Name: "refund", Arguments: `{ "cents": 5 }`}), calls(refundOf(5), refundOf(6)), calls(refundOf(5)))
+		once(t, w.SayMessage(inGroup("ann", "g", "refund")), "needs your approval")
+		w.SayMessage(inGroup("ann", "g", "refund, I said"))
+		w.SayMessage(inGroup("bob", "g", "mine too"))
+		asked := w.Messenger.Replies()
+
+		w.model.Then(say("paid"), say("once"))
+		equal(t, w.SayMessage(inGroup("ann", "g", "/approve "+asked[1].Approval)), "paid\nonce")
+		has(t, w.lastMessage(), asked[0].Approval, "cancelled")
+		has(t, w.SayMessage(inGroup("ann", "g", "/approve "+asked[0].Approval)), "has been decided")
+		equal(t, refunds.String(), "ann 5")
+		equal(t, len(gathered(t, w.Agent().Approvals().Pending(t.Context()))), 2)
+	})
+}
+
+func TestAnApprovalShowsNoSecret(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		var got list
+		run := func(_ context.Context, _ *errand.ToolContext, arguments json.RawMessage) (string, error) {
+			got.add(string(arguments))
+			return "sent", nil
+		}
+		cfg.Tools = []errand.Tool{
+			{Name: "send", Run: run, Approval: &errand.Approval{}},
+			{Name: "post", Run: run, Approval: &errand.Approval{Describe: func(arguments json.RawMessage) string { return string(arguments) }}},
+		}
+		const arguments = `{"to":"bob","note":"my pin is zebra-77","auth":{"apiKey":"k\"ey-123"}}`
+		w := start(t, cfg, call("send", arguments), say("done"), call("post", `{"note":"zebra-77"}`))
+		ok(t, w.Agent().Memories().Set(t.Context(), chatOf("ann"), errand.Memory{Key: "pin", Value: "zebra-77", Secret: true}))
+		asked := w.Say("ann", "send it")
+		has(t, asked, `"to":"bob"`, "my pin is")
+		lacks(t, asked, "zebra-77", "ey-123")
+		w.Approve()
+		equal(t, got.String(), arguments)
+		lacks(t, w.Say("ann", "post it"), "zebra-77")
 	})
 }

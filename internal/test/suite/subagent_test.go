@@ -237,3 +237,36 @@ func TestASubagentsApprovedCallNeedsTheRightsOfToday(t *testing.T) {
 		equal(t, w.Approve()+refunds.String(), "Sorry.")
 	})
 }
+
+func TestAMembersStopSparesTheBackgroundWorkOfOthers(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		g := newGate()
+		cfg.Subagents = []errand.Subagent{researcher(g.before(say("found"))), {Name: "study", Background: true}}
+		cfg.Subagents[1].Profile.Provider = reacting(func(_, last string) errandtest.Answer {
+			if last == "found" {
+				return say("the report")
+			}
+			return call("research", `{"task":"deeper"}`)
+		})
+		study := call("study", `{"task":"deep"}`)
+		w := start(t, cfg, study, say("On it."), study, say("On it."), call("research", `{"task":"now"}`), say("For ann."))
+		replied := func(n int) { w.Wait("a reply", func() bool { return len(w.Messenger.Replies()) >= n }) }
+		for _, member := range []string{"ann", "bob", "cy"} {
+			w.Post(inGroup(member, "g", "go"))
+			<-g.entered
+		}
+		replied(2)
+		w.Post(inGroup("bob", "g", "/stop")) // ends his own, and cy's running turn with the one that it waits for
+		w.Wait("the stop", func() bool { return !must(w.Agent().Busy(t.Context(), errand.Chat{Platform: "test", GroupID: "g"})) })
+		w.Post(inGroup("bob", "g", "/stop"))
+		replied(4)
+		var owners list
+		for _, left := range must(w.Agent().Waits().List(t.Context(), errand.Chat{Platform: "test", GroupID: "g"})) {
+			owners.add(left.Chat.UserID)
+		}
+		equal(t, owners.String(), "ann|ann")
+		g.open()
+		w.Settle()
+		equal(t, strings.Join(w.Messenger.Texts()[2:], "|"), "Stopped.|Nothing is running.|For ann.")
+	})
+}

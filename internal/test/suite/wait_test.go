@@ -184,6 +184,11 @@ func TestHandingBackAnswersEachSenderAsThemselves(t *testing.T) {
 	onBoth(t, func(t *testing.T, cfg errand.Config) {
 		var callers list
 		cfg.Tools = []errand.Tool{counted("act", &callers), signTool(time.Hour)}
+		var questions list
+		cfg.Prepare = func(_ context.Context, turn errand.TurnInfo) (errand.Profile, error) {
+			questions.add(turn.Text)
+			return errand.Profile{}, nil
+		}
 		w := start(t, cfg, call("sign", `{"doc":"d"}`), say("later"))
 		staff, group := w.Agent().Staff(), errand.Chat{Platform: "test", GroupID: "g"}
 		is(t, staff.TakeOver(t.Context(), errand.Chat{UserID: "ann"}, "sam"), errand.ErrUnknownPlatform)
@@ -202,5 +207,23 @@ func TestHandingBackAnswersEachSenderAsThemselves(t *testing.T) {
 		w.Settle()
 		equal(t, callers.String(), "cy|guest|admin")
 		has(t, w.prompt(), `for the member "Gus"`)
+		equal(t, questions.String(), "have it signed||wipe it|morning")
+	})
+}
+
+func TestOnlyErasureAndStaffEndATakeover(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		w := start(t, cfg, say("I am back."))
+		w.TakeOver("ann")
+		w.Say("ann", "an old complaint")
+		has(t, w.Say("ann", "/reset confirm"), "erased")
+		equal(t, w.Say("ann", "anybody there?"), "")
+		equal(t, w.HandBack("ann"), "I am back.")
+		lacks(t, w.prompt(), "an old complaint")
+
+		w.TakeOver("ann")
+		ok(t, w.Agent().Erase(t.Context(), errand.Chat{UserID: "ann"}))
+		equal(t, count(t, w.Agent(), "approvals"), 0)
+		w.chat(from("ann", "hello"))
 	})
 }
