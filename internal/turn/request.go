@@ -128,7 +128,7 @@ func (t *turn) attempt(ctx context.Context, req *model.Request) (resp *model.Res
 	defer func() { span.End(err) }()
 	switch {
 	case err == nil:
-		span.Answered(limited, resp)
+		span.Answered(resp)
 		if !t.profile.OwnProvider && !t.answered.Load() {
 			t.answered.Store(true)
 		}

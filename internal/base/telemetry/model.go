@@ -29,7 +29,7 @@ func (t *Telemetry) Model(ctx context.Context, provider model.Provider, modelNam
 }
 
 // Answered records a model's answer on its span.
-func (s *Span) Answered(_ context.Context, resp *model.Response) {
+func (s *Span) Answered(resp *model.Response) {
 	if s == nil {
 		return
 	}
