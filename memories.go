@@ -1,11 +1,8 @@
 package errand
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/errand/errand/internal/builtin/memory"
 	"github.com/errand/errand/internal/store"
@@ -43,26 +40,31 @@ func (ms Memories) List(ctx context.Context, of Chat) ([]Memory, error) {
 
 // Get returns one memory, or [ErrNoMemory].
 func (ms Memories) Get(ctx context.Context, of Chat, key string) (Memory, error) {
-	list, err := ms.List(ctx, of)
-	i := slices.IndexFunc(list, func(m Memory) bool { return m.Key == strings.TrimSpace(key) })
-	if i < 0 {
-		return Memory{}, cmp.Or(err, ErrNoMemory)
+	workspace, err := of.workspace()
+	if err != nil {
+		return Memory{}, err
 	}
-	return list[i], nil
+	m, err := memory.Get(ctx, ms.agent.engine.Store, workspace, key)
+	return Memory(m), memoryError(err)
 }
 
 // Set saves or replaces a memory, for the turns that begin afterwards. A full workspace gives a [*LimitError].
 func (ms Memories) Set(ctx context.Context, of Chat, m Memory) error {
 	return ms.edit(ctx, of, func(e memory.Editor, w *store.Write, scope *tool.Scope) error {
-		return e.Set(ctx, w, scope, memory.Memory(m))
+		return e.Set(w, scope, memory.Memory(m))
 	})
 }
 
 // Delete forgets a memory, or returns [ErrNoMemory].
 func (ms Memories) Delete(ctx context.Context, of Chat, key string) error {
-	err := ms.edit(ctx, of, func(e memory.Editor, w *store.Write, scope *tool.Scope) error {
-		return e.Delete(ctx, w, scope, key)
-	})
+	return memoryError(ms.edit(ctx, of, func(e memory.Editor, w *store.Write, scope *tool.Scope) error {
+		e.Delete(w, scope, key)
+		return nil
+	}))
+}
+
+// memoryError replaces the words that were written for the model.
+func memoryError(err error) error {
 	if errors.Is(err, memory.ErrNoMemory) {
 		return ErrNoMemory
 	}
@@ -77,7 +79,7 @@ func (ms Memories) edit(ctx context.Context, of Chat, build func(memory.Editor, 
 			return err
 		}
 		scope := &tool.Scope{Chat: of.address(), Zone: settings.Location("", a.engine.Runner.Zone)}
-		return build(memory.NewEditor(a.engine.Store, a.engine.Events, a.limits.Memories, a.limits.MemoryBytes), w, scope)
+		return build(memory.Editor{Events: a.engine.Events, MaxCount: a.limits.Memories, MaxBytes: a.limits.MemoryBytes}, w, scope)
 	})
 }
 

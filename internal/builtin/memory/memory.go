@@ -2,6 +2,7 @@
 package memory
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -21,15 +22,14 @@ type Memory struct {
 type Memories struct {
 	Recall *Recall
 
-	store              *store.Store
-	events             *deliver.Events
-	maxCount, maxBytes int
-	prompts            *workspace.Cache[string]
+	store   *store.Store
+	editor  Editor
+	prompts *workspace.Cache[string]
 }
 
 // New allows a workspace maxCount memories, of maxBytes together.
 func New(s *store.Store, events *deliver.Events, maxCount, maxBytes, cacheBytes int) *Memories {
-	m := &Memories{store: s, events: events, maxCount: maxCount, maxBytes: maxBytes}
+	m := &Memories{store: s, editor: Editor{events, maxCount, maxBytes}}
 	m.prompts = workspace.NewCache(cacheBytes, func(prompt string) int { return len(prompt) }, m.render)
 	return m
 }
@@ -37,6 +37,15 @@ func New(s *store.Store, events *deliver.Events, maxCount, maxBytes, cacheBytes 
 // List returns a workspace's memories by key, with the values of secrets.
 func List(ctx context.Context, s *store.Store, workspace string) ([]Memory, error) {
 	return store.List(ctx, s, scan, `SELECT key, value, secret FROM errand.memories WHERE workspace = $1 ORDER BY key`, workspace)
+}
+
+// Get returns one memory, or ErrNoMemory.
+func Get(ctx context.Context, s *store.Store, workspace, key string) (Memory, error) {
+	found, err := store.List(ctx, s, scan, `SELECT key, value, secret FROM errand.memories WHERE workspace = $1 AND key = $2`, workspace, []byte(strings.TrimSpace(key)))
+	if len(found) == 0 || err != nil {
+		return Memory{}, cmp.Or(err, error(ErrNoMemory))
+	}
+	return found[0], nil
 }
 
 // isSecret reports whether the workspace has a secret of that key.

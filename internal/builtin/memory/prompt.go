@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/errand/errand/internal/base/chat"
 	"github.com/errand/errand/internal/store/codec"
 	"github.com/errand/errand/model"
 )
@@ -32,12 +33,13 @@ func (m *Memories) render(ctx context.Context, workspace string) (string, error)
 
 const withheld = "(secret; read it with memory_get)"
 
-// line is quoted, so that no memory can pose as a heading.
+// line is quoted, so that no memory can pose as a heading, and defused, so that none can pose as the runtime.
 func (m Memory) line() (key, value string) {
+	quote := func(text string) string { return chat.Defuse(string(codec.Encode(text))) }
 	if m.Secret {
-		return string(codec.Encode(m.Key)), withheld
+		return quote(m.Key), withheld
 	}
-	return string(codec.Encode(m.Key)), string(codec.Encode(m.Value))
+	return quote(m.Key), quote(m.Value)
 }
 
 // Split parts a system prompt into what stands before its memories, and those.
