@@ -45,7 +45,7 @@ func (a *Agent) assemble(cfg *Config, p *problems) {
 	e, s := a.engine, a.engine.Store
 	e.Holdings.All = []workspace.Holding{ // the index reads the log as it deletes, so it comes first
 		e.Inbox.Holding(), e.Index.Holding(), e.Runner.Logs.Holding(), e.Feeds.Holding(), e.Outbox.Holding(), e.Followers.Holding(),
-		memory.Holding(s), e.Files.Holding(), e.Tasks.Holding(), e.Waits.Holding(), e.Servers.Holding(),
+		memory.Holding(s), e.Files.Holding(), artifact.Holding(s), e.Tasks.Holding(), e.Waits.Holding(), e.Servers.Holding(),
 		usage.Holding(s), state.Holding(), workspace.SettingsHolding(s),
 	}
 	a.env = a.envIn(nil)

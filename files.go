@@ -1,6 +1,7 @@
 package errand
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -27,10 +28,16 @@ type File struct {
 	Data []byte
 }
 
+// writeTo starts a write that takes turns with those of the path's workspace, or else of the path.
+func (f *Files) writeTo(path string) *store.Write {
+	w := f.begin()
+	w.Shared = cmp.Or(files.Owner(path), path)
+	return w
+}
+
 // Put stores or replaces a file. An empty contentType is detected.
 func (f *Files) Put(ctx context.Context, path, contentType string, data []byte) error {
-	w := f.begin()
-	w.Shared = path
+	w := f.writeTo(path)
 	if err := f.files.Put(ctx, w, path, contentType, data); err != nil {
 		return err
 	}
@@ -50,8 +57,7 @@ func (f *Files) List(ctx context.Context, prefix string) iter.Seq2[FileInfo, err
 
 // Delete removes a file, if it exists.
 func (f *Files) Delete(ctx context.Context, path string) error {
-	w := f.begin()
-	w.Shared = path
+	w := f.writeTo(path)
 	files.Delete(w, path)
 	return f.files.Store.Commit(ctx, w)
 }

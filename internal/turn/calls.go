@@ -133,7 +133,7 @@ func (t *turn) recordResult(step *journal.Step, call *tool.Call, result tool.Res
 		}
 	}
 	for _, image := range result.Images {
-		ref, err := t.Files.Attach(t.ctx, w, image)
+		ref, err := t.Files.AttachToResult(t.ctx, w, image)
 		if err != nil {
 			e.Text += "\n[An image could not be kept.]"
 			continue

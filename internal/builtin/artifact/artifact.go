@@ -13,6 +13,8 @@ import (
 	"github.com/errand/errand/internal/workspace/files"
 )
 
+const toolName = "artifact_create"
+
 type args struct {
 	Filename string `json:"filename"`
 	Content  string `json:"content"`
@@ -27,7 +29,7 @@ type result struct {
 
 // Tool returns artifact_create.
 func Tool(store *files.Files, letters *deliver.Outbox, events *deliver.Events) *tool.Tool {
-	return tool.Builtin("artifact_create", "Create a file and send it to the user.",
+	return tool.Builtin(toolName, "Create a file and send it to the user.",
 		func(ctx context.Context, call *tool.Call, in args) (result, error) {
 			name := strings.TrimSpace(in.Filename)
 			if err := files.CheckName(name); err != nil {

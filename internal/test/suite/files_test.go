@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -130,6 +131,67 @@ func TestAWorkspacesFilesHaveALimit(t *testing.T) {
 		has(t, w.use("ann", "artifact_create", `{"filename":"b","content":"1234"}`), "Error: ", "WorkspaceBytes")
 		ok(t, files.Put(ctx, chatOf("bob").FilePath("b"), "", []byte("1234")))
 		ok(t, files.Put(ctx, "/own/b", "", []byte("more than ten bytes")))
+	})
+}
+
+func TestFilesThatArriveTogetherCannotPassALimit(t *testing.T) {
+	for name, limits := range map[string]errand.Limits{"Files": {Files: 3}, "WorkspaceBytes": {WorkspaceBytes: 30}} {
+		t.Run(name, func(t *testing.T) {
+			onBoth(t, func(t *testing.T, cfg errand.Config) {
+				const senders = 8
+				var uploading, sending sync.WaitGroup
+				uploading.Add(senders)
+				b := &faultyBucket{} // each has seen room before any is stored
+				b.fault.Store(new(func(string) error { uploading.Done(); uploading.Wait(); return nil }))
+				cfg.Limits, cfg.Bucket = limits, b
+				agent, errs := start(t, cfg).Agent(), make([]error, senders)
+				for i := range errs {
+					sending.Go(func() {
+						errs[i] = agent.Env().Files.Put(t.Context(), chatOf("ann").FilePath(fmt.Sprint(i)), "", make([]byte, 10))
+					})
+				}
+				sending.Wait()
+				for _, err := range slices.DeleteFunc(errs, func(err error) bool { return err == nil }) {
+					overLimit(t, err, name)
+				}
+				equal(t, count(t, agent, "files"), 3)
+			})
+		})
+	}
+}
+
+func TestACopyForTheModelNeedsRoomToo(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		b := &faultyBucket{}
+		cfg.Limits.Files, cfg.Bucket = 2, b
+		cfg.Readers = []errand.Reader{{Types: []string{".srt"}, Read: func(context.Context, model.Attachment) (string, error) { return "the copy", nil }}}
+		w := start(t, cfg)
+		b.fault.Store(new(func(content string) error {
+			if content == "the copy" { // another file takes the last room meanwhile
+				return w.Agent().Env().Files.Put(t.Context(), chatOf("ann").FilePath("other"), "", nil)
+			}
+			return nil
+		}))
+		has(t, w.chat(with(attached("a.srt", "1"))), `[Attached file "a.srt"`)
+		equal(t, count(t, w.Agent(), "files"), 2)
+
+		ok(t, w.Agent().Env().Files.Delete(t.Context(), chatOf("ann").FilePath("other")))
+		has(t, w.chat(with(attached("b.srt", "2"))), "the user's is full")
+		equal(t, count(t, w.Agent(), "files"), 2)
+	})
+}
+
+func TestAnArtifactOfFormat1GoesWithItsChat(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		w, ann, ctx := start(t, cfg), chatOf("ann"), t.Context()
+		w.use("ann", "artifact_create", `{"filename":" gone.md","content":"x"}`)
+		w.use("ann", "artifact_create", `{"filename":"replaced.md","content":"x"}`)
+		s := storeOf(t, w.Agent())
+		ok(t, s.Exec(ctx, `UPDATE errand.files SET conversation = ''`))
+		ok(t, s.Exec(ctx, `UPDATE errand.files SET at = at + 60000 WHERE path = $1`, []byte(ann.FilePath("replaced.md"))))
+		ok(t, w.Agent().Conversations().Delete(ctx, ann))
+		is(t, errorOf(w.Agent().Env().Files.Get(ctx, ann.FilePath("gone.md"))), fs.ErrNotExist)
+		ok(t, errorOf(w.Agent().Env().Files.Get(ctx, ann.FilePath("replaced.md"))))
 	})
 }
 

@@ -47,12 +47,33 @@ func TestTextAsPeoplesProgramsSaveIt(t *testing.T) {
 			"name\tcity\r\nJosé\t東京\r\n":                     unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
 			"name,city\nAnn,Zürich\nBob,Oslo\nCleo,Athens\n": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
 			"a,b\nü,😀\n": unicode.UTF8BOM,
+			"name\n名前,住所\n山田太郎,東京都\n":                          japanese.ISO2022JP,
+			"\x1b[1ma coloured log\x1b(B\x1b[m\n":              unicode.UTF8,
+			strings.Repeat("1;plain\n", 5000) + "Müller;€ 5\n": charmap.Windows1252,
 		} {
 			w.chat(with(attached("a.csv", must(saved.NewEncoder().String(text)))))
 			has(t, w.lastMessage(), ">\n"+text+"\n</file>")
 		}
 		w.chat(with(attached("long.txt", strings.Repeat("é", 1<<20))))
 		has(t, w.lastMessage(), "éé\n[The rest of the file is cut off.]\n</file>")
+	})
+}
+
+func TestAGuessedEncodingIsNamedAsOne(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		w := start(t, cfg)
+		for text, saved := range map[string]encoding.Encoding{
+			"imię;miasto\nŁukasz;Łódź\n":        charmap.Windows1250,
+			"jméno;město\nŠťastný Čeněk;Ústí\n": charmap.Windows1250,
+			"Name;Ort\nMüller;Köln\n":           charmap.CodePage850,
+		} {
+			file := attached("a.csv", must(saved.NewEncoder().String(text)))
+			file.ContentType = "application/vnd.ms-excel"
+			w.chat(with(file))
+			has(t, w.lastMessage(), `[Attached file "a.csv"`, "its encoding", "UTF-8")
+		}
+		w.chat(with(attached("a.csv", "Müller"), attached("b.csv", must(japanese.ISO2022JP.NewEncoder().String("山田")))))
+		lacks(t, w.lastMessage(), "encoding")
 	})
 }
 

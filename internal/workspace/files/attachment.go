@@ -70,8 +70,16 @@ func (f *Files) Attach(ctx context.Context, w *store.Write, file model.Attachmen
 	return ref, f.put(ctx, w, r)
 }
 
-// Receive stores the files of a message whose write is w, and calls commit, which
-// completes and commits w. Large files go ahead in writes of their own, so that no
+// AttachToResult is Attach for an image that a tool returned. The result is
+// recorded even if the image then finds no room.
+func (f *Files) AttachToResult(ctx context.Context, w *store.Write, image model.Attachment) (Ref, error) {
+	ref, r := describe(w.Workspace, image)
+	r.optional = true
+	return ref, f.put(ctx, w, r)
+}
+
+// Receive stores the files, of checked size, of a message whose write is w. It calls
+// commit, which completes and commits w. Large files go ahead in writes of their own, so that no
 // write keeps others waiting for long. They are staged until w commits: a refusal
 // deletes them at once, and after a crash upkeep does.
 func (f *Files) Receive(ctx context.Context, w *store.Write, attached []model.Attachment, commit func([]Ref) error) (err error) {
@@ -82,7 +90,7 @@ func (f *Files) Receive(ctx context.Context, w *store.Write, attached []model.At
 	for i, file := range attached {
 		refs[i], rows[i] = describe(w.Workspace, file)
 	}
-	if err := f.checkQuota(ctx, rows...); err != nil {
+	if err := f.checkRoom(ctx, rows...); err != nil {
 		return err
 	}
 	var staged []string
@@ -123,8 +131,7 @@ func (f *Files) stage(ctx context.Context, message *store.Write, r row) error {
 // commit has an unknown outcome so either keeps its files, or is refused.
 func (f *Files) unstage(ctx context.Context, paths []string) error {
 	for _, path := range paths {
-		workspace, _, _ := strings.Cut(path, "/")
-		w := &store.Write{Workspace: workspace}
+		w := &store.Write{Workspace: Owner(path)}
 		w.Require(errKept, `DELETE FROM errand.staged WHERE path = $1`, []byte(path))
 		Delete(w, path)
 		if err := f.Store.Commit(ctx, w); err != nil && !errors.Is(err, errKept) {

@@ -25,12 +25,6 @@ import (
 // MaxPath is the longest path, in bytes. Postgres indexes no more than about 2,700.
 const MaxPath = 2400
 
-// The defaults of Limits.Files and Limits.WorkspaceBytes.
-const (
-	DefaultMaxFiles = 10_000
-	DefaultMaxTotal = 2000 << 20
-)
-
 // Files is the file store.
 type Files struct {
 	Store   *store.Store
@@ -51,6 +45,7 @@ type row struct {
 	data              []byte
 	expires           bool   // with the retention, as a message does
 	conversation      string // with which it is deleted, if any
+	optional          bool   // it is left out if it loses a race for the last room, so that its write stands
 }
 
 // Put adds to w the statements that store or replace a file.
@@ -68,41 +63,17 @@ func (f *Files) put(ctx context.Context, w *store.Write, r row) error {
 	if r.path == "" || len(r.path) > MaxPath || !utf8.ValidString(r.path) {
 		return fmt.Errorf("a file's path must be 1 to %d bytes of UTF-8: %w", MaxPath, fs.ErrInvalid)
 	}
-	if err := f.checkQuota(ctx, r); err != nil {
+	if err := f.CheckSize(r.data); err != nil {
+		return err
+	}
+	if err := f.checkRoom(ctx, r); err != nil {
 		return err
 	}
 	return f.write(ctx, w, r)
 }
 
-// checkQuota refuses files of one workspace that are too large, or that it has no
-// room for. It reads before the write, so that a refusal costs no upload and fails
-// nothing else in that write. Files that arrive at once may so pass a limit together.
-func (f *Files) checkQuota(ctx context.Context, rows ...row) error {
-	adding := 0
-	for _, r := range rows {
-		if err := f.CheckSize(r.data); err != nil {
-			return err
-		}
-		adding += len(r.data)
-	}
-	workspace, _, inFolder := strings.Cut(rows[0].path, "/")
-	if workspace == "" || !inFolder {
-		return nil
-	}
-	var count, total int64
-	_, err := f.Store.Get(ctx, store.Select(`SELECT count(*), CAST(coalesce(sum(size), 0) AS BIGINT) FROM errand.files WHERE path >= $1 AND path < $2 AND path <> $3`,
-		[]byte(workspace+"/"), store.PrefixEnd(workspace+"/"), []byte(rows[0].path)).To(&count, &total))
-	switch {
-	case err != nil:
-		return err
-	case int(count)+len(rows) > f.MaxFiles:
-		return &errandtype.LimitError{Limit: "Files", Max: f.MaxFiles}
-	case total+int64(adding) > int64(f.MaxTotal):
-		return &errandtype.LimitError{Limit: "WorkspaceBytes", Max: f.MaxTotal}
-	}
-	return nil
-}
-
+// write adds to w the statements that store a file. They test the limits where no
+// other write of the workspace can come between.
 func (f *Files) write(ctx context.Context, w *store.Write, r row) (err error) {
 	object, inline := "", r.data
 	if f.Bucket != nil {
@@ -113,16 +84,22 @@ func (f *Files) write(ctx context.Context, w *store.Write, r row) (err error) {
 		inline = nil
 	}
 	trash(w, `path = $1`, []byte(r.path))
-	w.Exec(`INSERT INTO errand.files (path, type, size, at, expires, object, data, conversation) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-		ON CONFLICT (path) DO UPDATE SET type = $2, size = $3, at = $4, expires = $5, object = $6, data = excluded.data, conversation = $8`,
-		[]byte(r.path), []byte(r.contentType), len(r.data), time.Now().UnixMilli(), store.Flag(r.expires), object, inline, r.conversation)
-	return nil
-}
-
-// CheckSize refuses content that is over the limit.
-func (f *Files) CheckSize(data []byte) error {
-	if len(data) > f.MaxBytes {
-		return &errandtype.LimitError{Limit: "FileBytes", Max: f.MaxBytes}
+	insert := func(data []byte) {
+		w.Exec(`INSERT INTO errand.files (path, type, size, at, expires, object, data, conversation) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+			ON CONFLICT (path) DO UPDATE SET type = $2, size = $3, at = $4, expires = $5, object = $6, data = excluded.data, conversation = $8`,
+			[]byte(r.path), []byte(r.contentType), len(r.data), time.Now().UnixMilli(), store.Flag(r.expires), object, data, r.conversation)
+	}
+	from, to, limited := folderOf(r.path)
+	switch {
+	case !limited:
+		insert(inline)
+	case r.optional:
+		insert(inline)
+		remove(w, `path = $1 AND (`+countInFolder+` > $4 OR `+sizeInFolder+` > $5)`, []byte(r.path), from, to, f.MaxFiles, f.MaxTotal)
+	default: // a requirement rewrites the row, so the content comes last
+		insert(nil)
+		w.Require(f.tooMany(), `UPDATE errand.files SET at = at WHERE path = $1 AND `+countInFolder+` <= $4`, []byte(r.path), from, to, f.MaxFiles)
+		w.Require(f.tooMuch(), `UPDATE errand.files SET data = $5 WHERE path = $1 AND `+sizeInFolder+` <= $4`, []byte(r.path), from, to, f.MaxTotal, inline)
 	}
 	return nil
 }
@@ -170,6 +147,16 @@ func DeleteRefs(w *store.Write, refs []Ref) {
 	for _, ref := range refs {
 		removeUnder(w, ref.Path)
 	}
+}
+
+// DeleteArtifacts adds to w the statements that delete what PutArtifact stored for a chat.
+func DeleteArtifacts(w *store.Write, of chat.Address) {
+	remove(w, `conversation = $1 AND conversation <> ''`, of.Conversation())
+}
+
+// DeleteWritten adds to w the statements that delete a file of no chat, if it was last written between two Unix milliseconds.
+func DeleteWritten(w *store.Write, name string, from, to int64) {
+	remove(w, `path = $1 AND conversation = '' AND at BETWEEN $2 AND $3`, []byte(name), from, to)
 }
 
 func removeUnder(w *store.Write, prefix string) {

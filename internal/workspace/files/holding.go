@@ -7,12 +7,12 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/errand/errand/internal/base/chat"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/workspace"
 )
 
-// Holding declares what becomes of files.
+// Holding declares what becomes of files. When one chat is deleted, its log, its
+// feed and its artifacts each take their own with them.
 func (f *Files) Holding() workspace.Holding {
 	return workspace.Holding{
 		Tables: []string{"files", "trash", "staged"},
@@ -20,11 +20,6 @@ func (f *Files) Holding() workspace.Holding {
 			folder := w.Workspace + "/"
 			removeUnder(w, folder)
 			w.Exec(`DELETE FROM errand.staged WHERE path >= $1 AND path < $2`, []byte(folder), store.PrefixEnd(folder))
-		},
-		// The files of the chat's messages go with its log and its feed.
-		DeleteChat: func(_ context.Context, w *store.Write, of chat.Address) error {
-			remove(w, `conversation = $1 AND conversation <> ''`, of.Conversation())
-			return nil
 		},
 		Export: f.export, Prune: f.prune, Purge: f.EmptyTrash,
 	}

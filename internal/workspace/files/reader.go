@@ -57,7 +57,7 @@ func (f *Files) Read(ctx context.Context, w *store.Write, ref Ref) (_ Ref, chang
 	made, data, err := f.convert(ctx, ref)
 	if err == nil && data != nil {
 		made.Size = len(data)
-		err = f.write(ctx, w, row{path: made.Path, contentType: made.ContentType, data: data, expires: true})
+		err = f.putCopy(ctx, w, made, data)
 	}
 	told, mayTell := errors.AsType[errandtype.Unreadable](err)
 	switch {
@@ -65,6 +65,9 @@ func (f *Files) Read(ctx context.Context, w *store.Write, ref Ref) (_ Ref, chang
 		return ref, false, ctx.Err()
 	case err == nil:
 		ref.Copy = made
+		if f.ReaderOf(ref.Name, ref.ContentType) != nil {
+			ref.Charset = "" // the reader got the bytes, and not our guess
+		}
 		if ref.Form == Crowded && data != nil {
 			ref.Form = "" // Fit judged the original
 		}
@@ -76,6 +79,17 @@ func (f *Files) Read(ctx context.Context, w *store.Write, ref Ref) (_ Ref, chang
 	}
 	ref.Decoded = 0
 	return ref, true, nil
+}
+
+func (f *Files) putCopy(ctx context.Context, w *store.Write, made Copy, data []byte) error {
+	r := row{path: made.Path, contentType: made.ContentType, data: data, expires: true, optional: true}
+	err := f.checkRoom(ctx, r)
+	if _, full := errors.AsType[*errandtype.LimitError](err); full {
+		return errandtype.Unreadable("reading it needs storage, and the user's is full until they delete a conversation")
+	} else if err != nil {
+		return err
+	}
+	return f.write(ctx, w, r)
 }
 
 // convert returns a file's copy, and its content, which is nil if the original is to be shown.

@@ -95,12 +95,14 @@ func Fit(refs []Ref) {
 	}
 }
 
-// Why a model gets a note in the place of a file.
+// Why a model gets a note in the place of a file, or beside it.
 const (
 	Refused     = "this model cannot read it"
 	Older       = "it is no longer shown"
 	unusable    = "this kind of file cannot be read"
 	undecodable = "its encoding is not recognised, so it must be saved as UTF-8 and sent again"
+	guessed     = "it does not name its encoding, so reading it as %s is a guess. It may be in another, such as Windows-1250 or CP850. " +
+		"If any letter looks wrong, tell the user, and ask for the file in UTF-8"
 	crowded     = "the files of this message are too large to read together, so it must be sent on its own"
 	deleted     = "it has been deleted"
 	unreachable = "it could not be fetched from storage just now"

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"mime"
+	"path"
 	"strings"
 	"sync"
 	"time"
@@ -85,7 +87,7 @@ func (l *Loaded) Show(m *model.Message, ref Ref) (usual bool) {
 	switch {
 	case ref.Form == Crowded:
 		note(crowded)
-	case file == nil && strings.HasPrefix(ref.ContentType, "text/"):
+	case file == nil && claimsText(ref):
 		note(cmp.Or(ref.Note, undecodable))
 	case file == nil:
 		note(cmp.Or(ref.Note, unusable))
@@ -103,4 +105,9 @@ func (l *Loaded) Show(m *model.Message, ref Ref) (usual bool) {
 		m.Text += element(ref, string(file.data))
 	}
 	return true
+}
+
+// claimsText goes by the name too, since Windows gives a CSV file the type of an Excel one.
+func claimsText(ref Ref) bool {
+	return strings.HasPrefix(ref.ContentType, "text/") || strings.HasPrefix(mime.TypeByExtension(path.Ext(ref.Name)), "text/")
 }

@@ -17,8 +17,11 @@ import (
 	"github.com/errand/errand/internal/base/limit"
 )
 
-// maxEncoded is enough bytes, in any encoding, for more than maxText of UTF-8.
-const maxEncoded = 4*maxText + 16
+const (
+	// maxEncoded is enough bytes, in any encoding, for more than maxText of UTF-8.
+	maxEncoded = 4*maxText + 16
+	maxSample  = 16 << 10
+)
 
 // decodedAs has the names under which x/text decodes what chardet names otherwise.
 var decodedAs = map[string]string{"CP949": "EUC-KR", "CP932": "Shift_JIS", "TIS-620": "Windows-874", "UTF-8-SIG": "UTF-8"}
@@ -26,22 +29,39 @@ var decodedAs = map[string]string{"CP949": "EUC-KR", "CP932": "Shift_JIS", "TIS-
 // charsetOf reports whether data is text, and names its encoding unless that is UTF-8.
 func charsetOf(data []byte) (charset string, isText bool) {
 	binary := bytes.IndexByte(data, 0) >= 0
-	if !binary && isUTF8(data) {
+	if !binary && !bytes.Contains(data, iso2022Shift) && isUTF8(data) {
 		return "", true
 	}
-	sample := maxText
-	if binary {
-		sample = 1024 // only UTF-16 and UTF-32 have zeros, and they show at once
+	sample := data[:min(len(data), 1024)] // only UTF-16 and UTF-32 have zeros, and they show at once
+	if !binary {
+		sample = sampleOf(data)
 	}
-	charset = chardet.Detect(data[:min(len(data), sample)]).Charset
+	charset = chardet.Detect(sample).Charset
 	charset = cmp.Or(decodedAs[charset], charset)
 	encoding, _ := lookup.LookupEncoding(charset)
 	if encoding == nil || strings.HasPrefix(charset, "UTF-") {
 		return charset, encoding != nil
 	}
 	// A guess is wrong if its encoding has no character for many of the bytes.
-	start := data[:min(len(data), sample)]
-	return charset, !binary && 100*strings.Count(decode(start, charset), "\uFFFD") <= len(start)
+	return charset, !binary && 100*strings.Count(decode(sample, charset), "\uFFFD") <= len(sample)
+}
+
+// iso2022Shift leads into the wide characters of ISO 2022, all of whose bytes are ASCII, and so valid UTF-8.
+var iso2022Shift = []byte("\x1b$")
+
+// sampleOf returns the first lines that are not plain ASCII. The rest tell nothing, and detection is slow.
+func sampleOf(data []byte) (sample []byte) {
+	for line := range bytes.Lines(data) {
+		telling := bytes.IndexFunc(line, func(r rune) bool { return r >= utf8.RuneSelf || r == '\x1b' })
+		if telling >= 0 {
+			line = line[max(telling-100, 0):] // the line may be the whole file
+			sample = append(sample, line[:min(len(line), maxSample-len(sample))]...)
+		}
+		if len(sample) == maxSample {
+			break
+		}
+	}
+	return sample
 }
 
 // isUTF8 allows for a few stray bytes, as in a file that two programs have written to.
@@ -82,9 +102,9 @@ func element(ref Ref, text string) string {
 	if len(kept) < len(text) {
 		body += "\n[The rest of the file is cut off.]"
 	}
-	guess := ""
-	if ref.Charset != "" && !strings.HasPrefix(ref.Charset, "UTF-") {
-		guess = fmt.Sprintf(" guessed-encoding=%q", ref.Charset)
+	text = fmt.Sprintf("\n<file name=%q>\n%s\n</file>", chat.Defuse(ref.Name), body)
+	if ref.Charset != "" && !strings.HasPrefix(ref.Charset, "UTF-") && !strings.HasPrefix(ref.Charset, "ISO-2022-") {
+		return Notes([]Ref{ref}, fmt.Sprintf(guessed, ref.Charset)) + text
 	}
-	return fmt.Sprintf("\n<file name=%q%s>\n%s\n</file>", chat.Defuse(ref.Name), guess, body)
+	return text
 }
