@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -9,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,16 +17,10 @@ import (
 	"github.com/errand/errand/model"
 )
 
-// A provider refuses the whole request over images that are too many or too large.
-const (
-	maxImages     = 10
-	maxImageBytes = 5 << 20 * 3 / 4 // 5 MB in base64
-)
+// maxImages is of one result. A provider refuses a whole request that has too many.
+const maxImages = 10
 
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
-
-// longNumber finds what may have lost digits: the SDK decodes numbers as float64.
-var longNumber = regexp.MustCompile(`(^|[:,[])-?\d{16}`)
 
 // A Result is what a tool gave. Whatever a model cannot be shown has a note in Text.
 type Result struct {
@@ -41,12 +33,6 @@ type Result struct {
 // Call runs a tool with a JSON object of arguments, for as long as ctx allows.
 // It sends the call a second time only when the server cannot have run it.
 func (p *Pool) Call(ctx context.Context, s Server, tool string, arguments json.RawMessage) (Result, error) {
-	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 || string(arguments) == "null" {
-		arguments = json.RawMessage("{}")
-	}
-	if arguments[0] != '{' || !json.Valid(arguments) {
-		return Result{}, errors.New("arguments must be a JSON object")
-	}
 	var result Result
 	err := p.do(ctx, s, func(ctx context.Context, c *connection) error {
 		answer, err := c.session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: arguments})
@@ -78,10 +64,7 @@ func resultOf(answer *sdk.CallToolResult) Result {
 	}
 	// Most servers repeat structured content as text, but some give a summary there.
 	if answer.StructuredContent != nil && !slices.ContainsFunc(parts, isJSON) {
-		structured := jsonText(answer.StructuredContent)
-		if parts = append(parts, structured); longNumber.MatchString(structured) {
-			parts = append(parts, "[numbers of 16 digits or more may have been rounded]")
-		}
+		parts = append(parts, structuredText(answer.StructuredContent))
 	}
 	result.Text = strings.Join(parts, "\n")
 	return result
@@ -114,7 +97,7 @@ func (r *Result) add(content sdk.Content) string {
 func (r *Result) addBinary(what, declaredType string, data []byte) (note string) {
 	actual := http.DetectContentType(data)
 	switch {
-	case slices.Contains(imageTypes, actual) && len(data) <= maxImageBytes && len(r.Images) < maxImages:
+	case slices.Contains(imageTypes, actual) && len(r.Images) < maxImages:
 		name := fmt.Sprintf("image-%d.%s", len(r.Images)+1, strings.TrimPrefix(actual, "image/"))
 		r.Images = append(r.Images, model.Attachment{Name: name, ContentType: actual, Data: data})
 		return ""

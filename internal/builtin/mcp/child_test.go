@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -93,10 +94,10 @@ func TestChildIsReplacedOnlyWhenDead(t *testing.T) {
 		s, pool := childServer(revision), newPool(t, mcp.Options{})
 		s.Env["RUNS"] = t.TempDir() + "/runs"
 		pid := call(t, pool, s, "pid", "")
-		if _, err := pool.Call(t.Context(), s, "missing", nil); err == nil || call(t, pool, s, "pid", "") != pid {
+		if _, err := pool.Call(t.Context(), s, "missing", json.RawMessage("{}")); err == nil || call(t, pool, s, "pid", "") != pid {
 			t.Errorf("an unknown tool gave %v, or cost the child", err)
 		}
-		_, err := pool.Call(t.Context(), s, "crash", nil)
+		_, err := pool.Call(t.Context(), s, "crash", json.RawMessage("{}"))
 		wantError(t, err, "closed the connection")
 		if runs, _ := os.ReadFile(s.Env["RUNS"]); string(runs) != "x" || call(t, pool, s, "pid", "") == pid {
 			t.Errorf("ran %d times, or the child is the same", len(runs))

@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"bufio"
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -74,7 +75,7 @@ func tryEverything(t *testing.T, s mcp.Server) {
 			t.Errorf("%s = %q", test.tool, got)
 		}
 	}
-	if got, err := pool.Call(t.Context(), s, "get-tiny-image", nil); err != nil || len(got.Images) != 1 {
+	if got, err := pool.Call(t.Context(), s, "get-tiny-image", json.RawMessage("{}")); err != nil || len(got.Images) != 1 {
 		t.Errorf("get-tiny-image gave %d images, %v", len(got.Images), err)
 	}
 	if got, err := pool.Call(t.Context(), s, "get-sum", []byte(`{"a":"x"}`)); err != nil || !got.IsError {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -103,6 +104,7 @@ func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 
 	response.Body = boundedBody{http.MaxBytesReader(nil, response.Body, maxResponseBytes), try}
 	if status < 300 && strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		response.Body = &digitKeeper{Closer: response.Body, lines: bufio.NewReader(response.Body)}
 		return response, nil
 	}
 	body, err := io.ReadAll(response.Body)
@@ -113,7 +115,7 @@ func (l *httpLink) RoundTrip(request *http.Request) (*http.Response, error) {
 	if status >= 400 && !isProtocolError(body) {
 		return nil, statusError(request, status)
 	}
-	response.Body = io.NopCloser(bytes.NewReader(body))
+	response.Body = io.NopCloser(bytes.NewReader(keepDigits(body)))
 	return response, nil
 }
 

@@ -1,6 +1,7 @@
 package mcp_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -31,11 +32,14 @@ func newPool(t testing.TB, opts mcp.Options) *mcp.Pool {
 	return pool
 }
 
-// newServer returns a server of one revision, with the tools echo and revision.
+// newServer returns a server of one revision, with the tools echo, structured and revision.
 func newServer(revision string) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "fixture"},
 		&sdk.ServerOptions{SupportedProtocolVersions: []string{revision}, PageSize: 2})
 	addTool(server, "echo", func(_ context.Context, r *sdk.CallToolRequest) string { return string(r.Params.Arguments) })
+	server.AddTool(&sdk.Tool{Name: "structured", InputSchema: anyObject}, func(_ context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		return &sdk.CallToolResult{StructuredContent: r.Params.Arguments}, nil
+	})
 	addTool(server, "revision", func(_ context.Context, r *sdk.CallToolRequest) string {
 		return r.Session.InitializeParams().ProtocolVersion
 	})
@@ -65,7 +69,7 @@ func serve(t testing.TB, h http.Handler) mcp.Server {
 // call returns the text of a call that must succeed.
 func call(t testing.TB, pool *mcp.Pool, s mcp.Server, tool, arguments string) string {
 	t.Helper()
-	result, err := pool.Call(t.Context(), s, tool, json.RawMessage(arguments))
+	result, err := pool.Call(t.Context(), s, tool, json.RawMessage(cmp.Or(arguments, "{}")))
 	if err != nil || result.IsError {
 		t.Fatalf("%s: %+v, %v", tool, result, err)
 	}

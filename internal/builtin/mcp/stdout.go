@@ -37,7 +37,7 @@ func (r *messageReader) Read(p []byte) (int, error) {
 			return 0, cmp.Or(r.lines.Err(), io.EOF)
 		}
 		if message := messageIn(r.lines.Bytes()); message != nil {
-			r.next.Write(message)
+			r.next.Write(keepDigits(message))
 			r.next.WriteByte('\n')
 		} else {
 			fmt.Fprintf(r.noise, "%s\n", r.lines.Bytes())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ func TestBothRevisionsOnBothTransports(t *testing.T) {
 	for _, revision := range []string{oldRevision, newRevision} {
 		for transport, s := range map[string]mcp.Server{
 			"http": serve(t, handler(newServer(revision), revision)), "stdio": childServer(revision),
+			"http without a stream": serve(t, sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return newServer(revision) },
+				&sdk.StreamableHTTPOptions{Stateless: revision == newRevision, JSONResponse: true})),
 		} {
 			t.Run(revision+" "+transport, func(t *testing.T) {
 				pool := newPool(t, mcp.Options{})
@@ -33,11 +36,12 @@ func TestBothRevisionsOnBothTransports(t *testing.T) {
 				}
 				_, err = pool.Call(t.Context(), s, "missing", nil)
 				wantError(t, err, `unknown tool "missing"`)
-				_, err = pool.Call(t.Context(), s, "echo", json.RawMessage(`[1]`))
-				wantError(t, err, "JSON object")
 				const arguments = `{"id":9007199254740993,"text":"grüß"}`
 				if got := call(t, pool, s, "echo", arguments); got != arguments {
 					t.Errorf("echo = %s", got)
+				}
+				if got := call(t, pool, s, "structured", arguments); got != arguments {
+					t.Errorf("structured content = %s, want %s", got, arguments)
 				}
 			})
 		}
@@ -125,11 +129,8 @@ func TestResults(t *testing.T) {
 		"structured only": {nil, map[string]string{"a": "<b>"}, mcp.Result{Text: `{"a":"<b>"}`}},
 		"repeated":        {[]sdk.Content{text(`{"a": 1}`)}, map[string]int{"a": 1}, mcp.Result{Text: `{"a": 1}`}},
 		"summarised":      {[]sdk.Content{text("one")}, map[string]int{"a": 1}, mcp.Result{Text: "one\n" + `{"a":1}`}},
-		"long number":     {nil, []int64{1 << 53}, mcp.Result{Text: "[9007199254740992]\n[numbers of 16 digits or more may have been rounded]"}},
 		"mislabelled image": {[]sdk.Content{&sdk.ImageContent{MIMEType: "image/jpeg", Data: png}}, nil,
 			mcp.Result{Images: []model.Attachment{{Name: "image-1.png", ContentType: "image/png", Data: png}}}},
-		"large image": {[]sdk.Content{&sdk.ImageContent{MIMEType: "image/png", Data: append(png, make([]byte, 4e6-len(png))...)}}, nil,
-			mcp.Result{Text: "[image not shown: image/png, 4000000 bytes]"}},
 		"audio and SVG": {[]sdk.Content{&sdk.AudioContent{MIMEType: "audio/wav", Data: []byte{1}}, &sdk.ImageContent{MIMEType: "image/svg+xml", Data: []byte("<svg/>")}}, nil,
 			mcp.Result{Text: "[audio not shown: audio/wav, 1 bytes]\n[image not shown: image/svg+xml, 6 bytes]"}},
 		"resources": {[]sdk.Content{

@@ -84,6 +84,12 @@ func startCRM(t testing.TB) *crm {
 	answer("GET /.well-known/oauth-authorization-server", c.metadata)
 	answer("POST /register", func(*http.Request) (int, map[string]any) { return 201, map[string]any{"client_id": "registered"} })
 	answer("POST /token", c.token)
+	answer("POST /revoke", func(r *http.Request) (int, map[string]any) {
+		c.clients = append(c.clients, clientOf(r))
+		delete(c.access, r.FormValue("token"))
+		delete(c.refresh, r.FormValue("token"))
+		return 200, nil
+	})
 	mux.HandleFunc("GET /authorize", c.authorize)
 	c.Server = httptest.NewServer(mux)
 	t.Cleanup(c.Close)
@@ -105,6 +111,7 @@ func (c *crm) metadata(*http.Request) (int, map[string]any) {
 	metadata := map[string]any{
 		"issuer": c.URL, "authorization_endpoint": c.URL + "/authorize", "token_endpoint": c.URL + "/token", "registration_endpoint": c.URL + "/register",
 		"code_challenge_methods_supported": []string{"S256"}, "authorization_response_iss_parameter_supported": true,
+		"revocation_endpoint": c.URL + "/revoke",
 	}
 	if c.edit != nil {
 		c.edit(metadata)
@@ -125,12 +132,16 @@ func (c *crm) authorize(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, r.FormValue("redirect_uri")+"?"+back.Encode(), http.StatusFound)
 }
 
+func clientOf(r *http.Request) string {
+	id, secret, _ := r.BasicAuth()
+	return r.FormValue("client_id") + id + ":" + secret
+}
+
 func (c *crm) token(r *http.Request) (int, map[string]any) {
 	if c.down {
 		return 503, nil
 	}
-	id, secret, _ := r.BasicAuth()
-	c.clients = append(c.clients, r.FormValue("client_id")+id+":"+secret)
+	c.clients = append(c.clients, clientOf(r))
 	grant, valid := c.codes[r.FormValue("code")]
 	valid = valid && grant.challenge == oauth2.S256ChallengeFromVerifier(r.FormValue("code_verifier"))
 	if r.FormValue("grant_type") == "refresh_token" {

@@ -189,6 +189,32 @@ func TestErasureLeavesNoTokenAndNoLink(t *testing.T) {
 	})
 }
 
+func TestDeletedTokensAreRevoked(t *testing.T) {
+	for _, command := range []string{"/uninstall crm", "/reset confirm"} {
+		t.Run(command[1:], func(t *testing.T) {
+			onBoth(t, func(t *testing.T, cfg errand.Config) {
+				operators, own := startCRM(t), startCRM(t)
+				cfg.MCP = operators.forEachUser(errand.MCPOAuth{ClientID: "errand", ClientSecret: "hush"})
+				cfg.MCP.NoInstall = false
+				w := start(t, withSignIn(cfg))
+				for _, server := range []string{"crm", own.address()} {
+					w.Say("ann", "/install "+server)
+					w.signIn()
+				}
+				w.Say("ann", command)
+				ok(t, w.Agent().Close()) // which lets the requests finish
+				valid := func(c *crm) (n int) {
+					c.with(func() { n = len(c.access) + len(c.refresh) })
+					return n
+				}
+				equal(t, valid(operators), 0)
+				equal(t, strings.Join(operators.clients, " "), "errand:hush errand:hush errand:hush")
+				equal(t, valid(own) == 0, command == "/reset confirm")
+			})
+		})
+	}
+}
+
 func TestASignInInARealBrowser(t *testing.T) {
 	page, server, site := browsertest.Open(t), startCRM(t), httptest.NewUnstartedServer(nil)
 	defer site.Close()

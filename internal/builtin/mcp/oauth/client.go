@@ -52,11 +52,13 @@ type Client struct {
 	Method   string `json:"method"`
 	TokenURL string `json:"tokenURL"`
 	Resource string `json:"resource"`
+	// RevokeURL is empty if the service has no way to revoke a token.
+	RevokeURL string `json:"revokeURL,omitempty"`
 }
 
 // Registered returns the client of an ID that the service already knows.
 func (s *Service) Registered(id string, hasSecret bool) Client {
-	c := Client{ID: id, Method: byNothing, TokenURL: s.TokenEndpoint, Resource: s.Resource}
+	c := Client{ID: id, Method: byNothing, TokenURL: s.TokenEndpoint, Resource: s.Resource, RevokeURL: s.RevocationEndpoint}
 	if hasSecret {
 		c.Method = s.method(byHeader, byForm)
 	}

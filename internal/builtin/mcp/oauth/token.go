@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/oauth2"
@@ -116,4 +117,41 @@ func refusal(answer *oauth2.RetrieveError) error {
 		return fmt.Errorf("the sign-in service is unavailable just now (HTTP %d)", status)
 	}
 	return fmt.Errorf("%w (%.40q)", ErrRefused, cmp.Or(code, http.StatusText(status)))
+}
+
+// Revoke asks the service to end a token (RFC 7009), if it has a way to. A service
+// need not end an access token with its refresh token, so it is asked for each.
+func (c Client) Revoke(ctx context.Context, reach *mcp.Reach, t Token) error {
+	return errors.Join(c.revoke(ctx, reach, t.Refresh, "refresh_token"), c.revoke(ctx, reach, t.Access, "access_token"))
+}
+
+func (c Client) revoke(ctx context.Context, reach *mcp.Reach, token, kind string) error {
+	const failed = "the sign-in service did not revoke a token"
+	if c.RevokeURL == "" || token == "" {
+		return nil
+	}
+	form := url.Values{"token": {token}, "token_type_hint": {kind}}
+	if c.Method != byHeader {
+		form.Set("client_id", c.ID)
+	}
+	if c.Method == byForm {
+		form.Set("client_secret", c.Secret)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.RevokeURL, strings.NewReader(form.Encode()))
+	if err != nil {
+		return failure(failed, err)
+	}
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if c.Method == byHeader {
+		request.SetBasicAuth(url.QueryEscape(c.ID), url.QueryEscape(c.Secret))
+	}
+	response, err := reach.Client().Do(request)
+	if err != nil {
+		return failure(failed, err)
+	}
+	response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("%s (HTTP %d)", failed, response.StatusCode)
+	}
+	return nil
 }

@@ -1,7 +1,9 @@
 package registry
 
 import (
+	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"time"
 
@@ -19,8 +21,6 @@ const (
 	refreshTimeout = 20 * time.Second
 	leaseTime      = 30 * time.Second
 	leasePoll      = 100 * time.Millisecond
-	// closeGrace is how long Close lets a refresh go on.
-	closeGrace = 2 * time.Second
 )
 
 var errLeased = errors.New("another node is refreshing the token")
@@ -89,10 +89,7 @@ func (r *Registry) token(ctx context.Context, s Server, target mcp.Server, rejec
 func (r *Registry) refreshAside(ctx context.Context, s Server, target mcp.Server, g grant) (string, error) {
 	var token string
 	done := make(chan error, 1)
-	started := r.spawn(func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaseTime)
-		defer cancel()
-		defer context.AfterFunc(r.life, func() { time.AfterFunc(closeGrace, cancel) })()
+	started := r.spawnWithGrace(leaseTime, func(ctx context.Context) {
 		var err error
 		token, err = r.refresh(ctx, s, target, g)
 		done <- err
@@ -141,6 +138,37 @@ func (r *Registry) refresh(ctx context.Context, s Server, target mcp.Server, g g
 		return struct{}{}, r.store.Commit(ctx, w)
 	})
 	return g.Token.Access, errors.Join(failure, err)
+}
+
+// revokeAfter has the tokens in the rows that w is about to delete revoked once it
+// commits. That is tried once: to try again, they would have to be kept.
+func (r *Registry) revokeAfter(w *store.Write, rows string, args ...any) {
+	var joined []byte // a statement of a write can return only one row
+	between := []byte(rand.Text())
+	w.Add(store.Select(`SELECT coalesce(string_agg(tokens, $1), $1) FROM errand.servers WHERE `+rows, append([]any{between}, args...)...).To(&joined))
+	w.After(func() {
+		for sealed := range bytes.SplitSeq(joined, between) {
+			if len(sealed) > 0 {
+				r.spawnWithGrace(refreshTimeout, func(ctx context.Context) { r.revoke(ctx, w.Workspace, sealed) })
+			}
+		}
+	})
+}
+
+func (r *Registry) revoke(ctx context.Context, owner string, sealed []byte) {
+	g, err := unseal[grant](r, owner, sealed)
+	if err != nil {
+		return // it is logged
+	}
+	target := access{URL: g.URL}.server(owner, "")
+	for _, s := range r.operators() {
+		if !s.isShared() && s.configured.URL == g.URL {
+			target, g.Client = mcp.Configured(*s.configured), s.withSecret(g.Client)
+		}
+	}
+	if err := g.Client.Revoke(ctx, r.pool.Reach(target), g.Token); err != nil {
+		r.logger.Warn("errand: a deleted sign-in to an MCP server stays valid at its service", "host", hostOf(g.URL), "error", err)
+	}
 }
 
 // withSecret adds the secret of the operator's client. It is never stored, so it can be changed.

@@ -14,6 +14,7 @@ func (r *Registry) Holding() workspace.Holding {
 	return workspace.Holding{
 		Tables: []string{"servers", "sign_ins"},
 		Reset: func(w *store.Write) {
+			r.revokeAfter(w, `workspace = $2`, w.Workspace)
 			w.Exec(`DELETE FROM errand.servers WHERE workspace = $1`, w.Workspace)
 			w.Exec(`DELETE FROM errand.sign_ins WHERE workspace = $1`, w.Workspace)
 			w.After(func() { r.pool.Drop(w.Workspace, "") })

@@ -128,6 +128,7 @@ func cleanName(name string) string {
 func (r *Registry) Uninstall(w *store.Write, name string) {
 	name = strings.Trim(name, "` \t\n")
 	installed, personal := notInName.ReplaceAllString(strings.ToLower(name), "-"), personalRow(name)
+	r.revokeAfter(w, `workspace = $2 AND name IN ($3, $4)`, w.Workspace, installed, personal)
 	w.Require(ErrNotInstalled, `DELETE FROM errand.servers WHERE workspace = $1 AND name IN ($2, $3)`, w.Workspace, installed, personal)
 	w.Exec(`DELETE FROM errand.sign_ins WHERE workspace = $1 AND server IN ($2, $3)`, w.Workspace, installed, personal)
 	workspace.Touch(w)

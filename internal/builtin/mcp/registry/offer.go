@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/errand/errand/internal/base/chat"
 	"github.com/errand/errand/internal/base/limit"
 	"github.com/errand/errand/internal/builtin/mcp"
 	"github.com/errand/errand/internal/store/codec"
@@ -60,7 +61,7 @@ func describe(servers []Server) (text string, whole bool) {
 		}
 		parts[i], left = part, left-len(part)
 	}
-	return strings.Join(parts, ""), whole
+	return chat.Defuse(strings.Join(parts, "")), whole
 }
 
 // title quotes the server's instructions, as all of its words, so that none can pass for ours.

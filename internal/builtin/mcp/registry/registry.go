@@ -21,8 +21,11 @@ import (
 	"github.com/errand/errand/internal/workspace"
 )
 
-// firstWait is how long after start-up turns wait for an operator's server to list its tools.
-const firstWait = 10 * time.Second
+const (
+	// firstWait is how long after start-up turns wait for an operator's server to list its tools.
+	firstWait  = 10 * time.Second
+	closeGrace = 2 * time.Second
+)
 
 // Config holds what a registry is made of.
 type Config struct {
@@ -56,20 +59,20 @@ type Registry struct {
 	stored       *workspace.Cache[[]Server]
 	call, search *tool.Tool
 	locks        guard.Locks
+	relisting    sync.Map // of an owner and a server's name
 
 	life       context.Context
 	end        context.CancelFunc
 	background sync.WaitGroup
 	ready      chan struct{} // closed when the operator's servers have had their first chance
 
-	mu        sync.Mutex
-	operator  []Server // with all the tools that they last listed
-	relisting map[[2]string]bool
+	mu       sync.Mutex
+	operator []Server // with all the tools that they last listed
 }
 
 // New returns a registry that serves turns once Start is called.
 func New(c Config) *Registry {
-	r := &Registry{config: c, store: c.Store, logger: c.Logger, ready: make(chan struct{}), relisting: map[[2]string]bool{}}
+	r := &Registry{config: c, store: c.Store, logger: c.Logger, ready: make(chan struct{})}
 	r.life, r.end = context.WithCancel(context.Background())
 	c.Pool.Changed = r.changed
 	r.pool = mcp.NewPool(c.Pool)
@@ -119,6 +122,16 @@ func (r *Registry) spawn(job func()) bool {
 		r.background.Go(job)
 	}
 	return r.life.Err() == nil
+}
+
+// spawnWithGrace is spawn for a job that cannot be done again, which Close lets go on for closeGrace.
+func (r *Registry) spawnWithGrace(timeout time.Duration, job func(context.Context)) bool {
+	return r.spawn(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
+		defer cancel()
+		defer context.AfterFunc(r.life, func() { time.AfterFunc(closeGrace, cancel) })()
+		job(ctx)
+	})
 }
 
 func (r *Registry) operators() []Server {

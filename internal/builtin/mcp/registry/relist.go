@@ -28,19 +28,12 @@ func (r *Registry) freshen(owner string, s Server) {
 		owner = ""
 	}
 	key := [2]string{owner, s.Name}
-	r.mu.Lock()
-	running := r.relisting[key]
-	r.relisting[key] = true
-	r.mu.Unlock()
-	if running {
-		return
+	if _, running := r.relisting.LoadOrStore(key, true); !running {
+		r.spawn(func() {
+			_, _ = r.relist(r.life, owner, s) // the server keeps its list
+			r.relisting.Delete(key)
+		})
 	}
-	r.spawn(func() {
-		_, _ = r.relist(r.life, owner, s) // the server keeps its list
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		delete(r.relisting, key)
-	})
 }
 
 // relist asks a server for its tools, keeps the answer, and returns the server with it.
