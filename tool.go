@@ -86,7 +86,7 @@ type ChatMessenger struct {
 
 // letter has a key that is the same when the call runs again and sends the same.
 func (m *ChatMessenger) letter(l deliver.Letter) deliver.Letter {
-	l.To, l.Task, l.Trace = m.call.Chat, m.call.Task, m.call.Trace
+	l.To, l.Task, l.Trace, l.Aside = m.call.Chat, m.call.Task, m.call.Trace, true
 	l.Key = chat.Digest(m.call.Key, strconv.FormatInt(m.sent.Add(1), 10), l.Text, l.Filename, string(l.Content))
 	return l
 }
