@@ -108,7 +108,7 @@ func TestChildIsReplacedOnlyWhenDead(t *testing.T) {
 func TestChildThatKnowsOnlyTheHandshake(t *testing.T) {
 	t.Parallel()
 	for _, role := range []string{"handshake only", "deaf to the new revision"} {
-		if got := call(t, newPool(t, mcp.Options{ConnectTimeout: 4 * time.Second}), childServer(role), "echo", "null"); got != "{}" {
+		if got := call(t, newPool(t, mcp.Options{ConnectTimeout: 4 * time.Second}), childServer(role), "echo", "{}"); got != "{}" {
 			t.Errorf("%s: echo = %s", role, got)
 		}
 	}

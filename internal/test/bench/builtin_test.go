@@ -46,7 +46,7 @@ func BenchmarkManyMCPTools(b *testing.B) {
 				web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
 				b.Cleanup(web.Close)
 				cfg.Provider = callingFirst(turn[0], turn[1])
-				cfg.MCP.Servers = []errand.MCPServer{{Name: "s", URL: web.URL, ExcludeTools: []string{"*_9", "delete_*"}}}
+				cfg.MCP.Servers = []errand.MCPServer{{Name: "s", URL: web.URL, ExcludeTools: []string{"*_9", "*_19"}}}
 				loop(b, asker(open(b, cfg), errand.Message{}))
 			})
 		})
