@@ -13,6 +13,8 @@ import (
 // Monday in February.
 const calendarYears = 40
 
+const allHours = 1<<24 - 1
+
 var cronParser = cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow |
 	cron.Descriptor | cron.Extended | cron.DowOrDom).WithMaxSearchYears(calendarYears)
 
@@ -33,7 +35,7 @@ func parseCron(expression string) (calendar, error) {
 		return calendar{}, errors.New(`is not "minute hour day month weekday": ` + err.Error())
 	}
 	schedule, ok := parsed.(*cron.SpecSchedule)
-	if !ok || schedule.Minute == 0 || schedule.Hour&(1<<24-1) == 0 {
+	if !ok || schedule.Minute == 0 || schedule.Hour&allHours == 0 {
 		return calendar{}, errNeverFires
 	}
 	schedule.Location = time.UTC
@@ -50,10 +52,24 @@ func NamesBothDays(expression string) bool {
 
 var errNeverFires = errors.New("never fires")
 
-// after returns the first firing after t. A wall time fires on its first pass only.
+// after returns the first firing after t. A wall time that comes twice fires on its
+// first pass only, unless the expression is for every hour, and so for the repeated one too.
 func (c calendar) after(t time.Time, zone *time.Location) (time.Time, bool) {
-	for wall := c.Next(wallTime(t, zone)); !wall.IsZero(); wall = c.Next(wall) {
-		if first, _ := instants(wall, zone); first.After(t) {
+	from, everyHour := wallTime(t, zone), c.Hour&allHours == allHours
+	if everyHour { // the clocks may be about to go back
+		from = from.Add(min(offset(t.Add(day), zone)-offset(t, zone), 0))
+	}
+	var again time.Time // the earliest second pass
+	for wall := c.Next(from); !wall.IsZero(); wall = c.Next(wall) {
+		first, last := instants(wall, zone)
+		switch {
+		case !first.After(t):
+			if everyHour && again.IsZero() && last.After(t) {
+				again = last
+			}
+		case !again.IsZero() && again.Before(first):
+			return again, true
+		default:
 			return first, true
 		}
 	}

@@ -13,7 +13,8 @@ import (
 )
 
 // The reference watches a clock minute by minute through a change of offset, and
-// fires when the clock first reaches or passes a matching reading.
+// fires when the clock first reaches or passes a matching reading. An expression
+// for every hour also fires when the clock shows a reading again.
 func TestCronAgreesWithWatchingTheClock(t *testing.T) {
 	places := []string{"America/New_York", "Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "Antarctica/Troll"}
 	rapid.Check(t, func(rt *rapid.T) {
@@ -31,6 +32,9 @@ func TestCronAgreesWithWatchingTheClock(t *testing.T) {
 				if seen = seen.Add(time.Minute); seen.Minute() == minute && seen.Hour()%step == 0 {
 					want = append(want, at.Unix())
 				}
+			}
+			if step == 1 && at.After(start) && at.Minute() == minute {
+				want = append(want, at.Unix())
 			}
 		}
 		rule, due, err := when.Plan(when.Spec{Cron: fmt.Sprintf("%d */%d * * *", minute, step)}, place, start, time.Minute)

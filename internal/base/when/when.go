@@ -2,8 +2,9 @@
 // expression. It reads no clock and never uses the host's time zone.
 //
 // A time in a daylight-saving gap fires at the end of the gap, and a time in a
-// repeated hour fires once. Intervals count elapsed time and ignore both, but one
-// of whole days that was given a start keeps that start's time of day.
+// repeated hour fires once, unless its cron expression is for every hour. Intervals
+// count elapsed time and ignore both, but one of whole days that was given a start
+// keeps that start's time of day.
 package when
 
 import (
