@@ -38,16 +38,13 @@ func (a *Asides) During(ctx context.Context, e errand.Event) (due []errand.FeedI
 	if a.since.IsZero() && !a.whole {
 		a.since = e.At
 	}
-	switch e.Kind {
-	case errand.EventResult, errand.EventEnd:
-		a.writing = false
-	case "":
-		if a.writing || a.since.IsZero() {
-			return nil, nil
-		}
+	if e.Kind == "" {
 		e.At = time.Now()
-	default:
+	} else {
 		a.writing = e.Kind == errand.EventDelta
+	}
+	pause := e.Kind == errand.EventResult || e.Kind == errand.EventEnd || e.Kind == "" && !a.writing
+	if !pause || a.since.IsZero() && !a.whole { // the turn has not begun, or is a command's, whose events have no times
 		return nil, nil
 	}
 	if !a.whole {
