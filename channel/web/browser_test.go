@@ -162,6 +162,24 @@ func TestPageLosesNothingToABadConnection(t *testing.T) {
 	b.WaitText("#log", "echo Still there?")
 }
 
+func TestPageShowsARequestThatWasCancelled(t *testing.T) {
+	refund := errandtest.Call("refund", `{"order": "7"}`)
+	b := openTab(t, errand.Config{
+		Provider: errandtest.Script(refund, refund, errandtest.Say("Refunded once."), errandtest.Say("The repeat was dropped.")),
+		Tools:    []errand.Tool{refundTool(make(chan string, 2), errand.Approval{})},
+	})
+	b.write("Refund order 7")
+	b.WaitText(".approve", "Approve")
+	b.write("I said, refund order 7")
+	b.Wait(`document.querySelectorAll(".approve").length == 2`)
+	b.Type(".approve", kb.Enter)
+	b.WaitText("#log", "Refunded once.")
+	b.WaitText(".decision", "Cancelled")
+	b.Reload()
+	b.WaitText(".decision", "Cancelled")
+	b.Screenshot("web-cancelled")
+}
+
 func TestPageAttachesAndApproves(t *testing.T) {
 	runs := make(chan string, 2)
 	script := errandtest.Script(errandtest.Call("refund", `{"order": "1042"}`), errandtest.Say("Done. The refund is on its way."))

@@ -7,6 +7,7 @@ const outcomes = {
   approved: ["check", "Approved"],
   denied: ["cross", "Denied"],
   expired: ["clock", "Expired"],
+  cancelled: ["cross", "Cancelled"],
   closed: ["clock", "No longer open"],
 };
 
