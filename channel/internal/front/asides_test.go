@@ -14,13 +14,9 @@ import (
 	"github.com/errand/errand/channel/completions"
 )
 
-func startNotifying(t *testing.T) (s site) {
-	notify := errand.DefineTool("notify", "Send a link", func(ctx context.Context, tc *errand.ToolContext, _ struct{}) (string, error) {
-		return "sent", s.Send(ctx, tc.Chat, "Open this link")
-	})
-	s = start(t, errand.Config{Tools: []errand.Tool{notify}})
-	return s
-}
+var notify = errand.DefineTool("notify", "Send a link", func(ctx context.Context, tc *errand.ToolContext, _ struct{}) (string, error) {
+	return "sent", tc.Messenger.Send(ctx, "Open this link")
+})
 
 // wantTexts checks the texts that a pattern's group finds in a body.
 func (s site) wantTexts(body, pattern string, want ...string) {
@@ -36,7 +32,7 @@ func (s site) wantTexts(body, pattern string, want ...string) {
 
 func TestWhatIsSentBesideTheRecordReachesAPage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := startNotifying(t)
+		s := start(t, errand.Config{Tools: []errand.Tool{notify}})
 		send := func(text string) {
 			time.Sleep(time.Second)
 			must(t, s.Send(t.Context(), errand.Chat{Platform: aisdk.Platform, UserID: "ann", ChatID: "c"}, text))
@@ -61,7 +57,7 @@ func TestWhatIsSentBesideTheRecordReachesAPage(t *testing.T) {
 
 func TestACompletionBeginsWithWhatItsClientHasMissed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := startNotifying(t)
+		s := start(t, errand.Config{Tools: []errand.Tool{notify}})
 		ctx, chat := t.Context(), errand.Chat{Platform: completions.Platform, UserID: "ann"}
 		ask := func(text string, want ...string) {
 			t.Helper()
