@@ -69,7 +69,7 @@ func (s *Set) Admit(call *Call) (*Tool, error) {
 		return nil, err
 	}
 	call.Name = t.Name
-	arguments, err := t.Mend(mendSyntax(call.Arguments))
+	arguments, err := t.schema.Mend(mendSyntax(call.Arguments))
 	if err != nil {
 		return nil, err
 	}

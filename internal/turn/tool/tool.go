@@ -39,9 +39,6 @@ func (t *Tool) ApprovalOf(ctx context.Context, call *Call) *Approval {
 	return t.Approval
 }
 
-// Mend returns the arguments to run the tool with, or says what is wrong with them.
-func (t *Tool) Mend(arguments string) (string, error) { return t.schema.Mend(arguments) }
-
 // Repeatable reports whether a call that was cut off may run again.
 func (t *Tool) Repeatable(ctx context.Context, call *Call) bool {
 	return t.Builtin || t.Idempotent != nil && t.Idempotent(ctx, call)

@@ -73,8 +73,8 @@ func trash(w *store.Write, where string, args ...any) {
 	w.Exec(`INSERT INTO errand.trash (object, due) SELECT object, 0 FROM errand.files WHERE object <> '' AND `+where+` ON CONFLICT DO NOTHING`, args...)
 }
 
-// EmptyTrash deletes the bucket's objects that no file refers to.
-func (f *Files) EmptyTrash(ctx context.Context) error {
+// emptyTrash deletes the bucket's objects that no file refers to.
+func (f *Files) emptyTrash(ctx context.Context) error {
 	for f.Bucket != nil {
 		objects, err := store.List(ctx, f.Store, store.Column[string], `SELECT object FROM errand.trash WHERE due <= $1 LIMIT 100`, time.Now().UnixMilli())
 		if len(objects) == 0 || err != nil {

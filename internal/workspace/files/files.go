@@ -22,8 +22,8 @@ import (
 	"github.com/errand/errand/internal/store"
 )
 
-// MaxPath is the longest path, in bytes. Postgres indexes no more than about 2,700.
-const MaxPath = 2400
+// maxPath is the longest path, in bytes. Postgres indexes no more than about 2,700.
+const maxPath = 2400
 
 // Files is the file store.
 type Files struct {
@@ -60,8 +60,8 @@ func (f *Files) PutArtifact(ctx context.Context, w *store.Write, in chat.Address
 }
 
 func (f *Files) put(ctx context.Context, w *store.Write, r row) error {
-	if r.path == "" || len(r.path) > MaxPath || !utf8.ValidString(r.path) {
-		return fmt.Errorf("a file's path must be 1 to %d bytes of UTF-8: %w", MaxPath, fs.ErrInvalid)
+	if r.path == "" || len(r.path) > maxPath || !utf8.ValidString(r.path) {
+		return fmt.Errorf("a file's path must be 1 to %d bytes of UTF-8: %w", maxPath, fs.ErrInvalid)
 	}
 	if err := f.CheckSize(r.data); err != nil {
 		return err
@@ -123,20 +123,19 @@ func (f *Files) Get(ctx context.Context, name string) (info Info, data []byte, e
 	return info, data, err
 }
 
-// List returns, in order, up to max files under prefix whose path is above after.
-func (f *Files) List(ctx context.Context, prefix, after string, max int) ([]Info, error) {
-	return store.List(ctx, f.Store, func(info *Info, r store.Row) error {
-		var at int64
-		err := r.Scan(&info.Path, &info.ContentType, &info.Size, &at)
-		info.Modified = time.UnixMilli(at)
-		return err
-	}, `SELECT path, type, size, at FROM errand.files WHERE path >= $1 AND path < $2 ORDER BY path LIMIT $3`,
-		store.PageStart(prefix, after), store.PrefixEnd(prefix), max)
-}
-
 // All yields the files under prefix, in order.
 func (f *Files) All(ctx context.Context, prefix string) iter.Seq2[Info, error] {
-	return store.Pages(200, func(last Info, n int) ([]Info, error) { return f.List(ctx, prefix, last.Path, n) })
+	return store.Pages(200, func(last Info, n int) ([]Info, error) {
+		return store.List(ctx, f.Store, scanInfo, `SELECT path, type, size, at FROM errand.files WHERE path >= $1 AND path < $2 ORDER BY path LIMIT $3`,
+			store.PageStart(prefix, last.Path), store.PrefixEnd(prefix), n)
+	})
+}
+
+func scanInfo(info *Info, r store.Row) error {
+	var at int64
+	err := r.Scan(&info.Path, &info.ContentType, &info.Size, &at)
+	info.Modified = time.UnixMilli(at)
+	return err
 }
 
 // Delete adds to w the statements that delete a file, if it exists.

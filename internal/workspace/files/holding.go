@@ -21,7 +21,7 @@ func (f *Files) Holding() workspace.Holding {
 			removeUnder(w, folder)
 			w.Exec(`DELETE FROM errand.staged WHERE path >= $1 AND path < $2`, []byte(folder), store.PrefixEnd(folder))
 		},
-		Export: f.export, Prune: f.prune, Purge: f.EmptyTrash,
+		Export: f.export, Prune: f.prune, Purge: f.emptyTrash,
 	}
 }
 
@@ -39,7 +39,7 @@ func (f *Files) prune(ctx context.Context, u workspace.Upkeep) error {
 			return err
 		}
 	}
-	return f.EmptyTrash(ctx)
+	return f.emptyTrash(ctx)
 }
 
 func (f *Files) export(ctx context.Context, to *workspace.Archive) error {

@@ -42,7 +42,7 @@ func judgeImage(data []byte) (decoded int, note string) {
 	}
 	cost := float64(config.Width) * float64(config.Height) * float64(perPixel)
 	if cost > maxDecoded {
-		return 0, absurd
+		return 0, tooManyPixels
 	}
 	return max(int(cost), 1), ""
 }

@@ -103,10 +103,10 @@ const (
 	undecodable = "its encoding is not recognised, so it must be saved as UTF-8 and sent again"
 	guessed     = "it does not name its encoding, so reading it as %s is a guess. It may be in another, such as Windows-1250 or CP850. " +
 		"If any letter looks wrong, tell the user, and ask for the file in UTF-8"
-	crowded     = "the files of this message are too large to read together, so it must be sent on its own"
-	deleted     = "it has been deleted"
-	unreachable = "it could not be fetched from storage just now"
-	absurd      = "the image has too many pixels to be read"
+	crowded       = "the files of this message are too large to read together, so it must be sent on its own"
+	deleted       = "it has been deleted"
+	unreachable   = "it could not be fetched from storage just now"
+	tooManyPixels = "the image has too many pixels to be read"
 )
 
 // Notes is the text that stands for files that the model does not get.

@@ -28,7 +28,7 @@ type Rooms struct {
 
 // NewRooms divides a number of bytes.
 func NewRooms(bytes int) Rooms {
-	return Rooms{Arriving: NewRoom(bytes / 4), Reading: NewRoom(bytes / 4), Showing: NewRoom(bytes / 3), Storing: NewRoom(bytes / 6)}
+	return Rooms{Arriving: newRoom(bytes / 4), Reading: newRoom(bytes / 4), Showing: newRoom(bytes / 3), Storing: newRoom(bytes / 6)}
 }
 
 // A Room bounds the bytes that its callers hold together. They are served in
@@ -39,8 +39,8 @@ type Room struct {
 	mainSize, sideSize int
 }
 
-// NewRoom returns a room of a number of bytes.
-func NewRoom(bytes int) *Room {
+// newRoom returns a room of a number of bytes.
+func newRoom(bytes int) *Room {
 	side := bytes / 8
 	main := max(bytes-side, 1)
 	return &Room{semaphore.NewWeighted(int64(main)), semaphore.NewWeighted(int64(side)), main, side}

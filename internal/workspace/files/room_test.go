@@ -13,7 +13,7 @@ import (
 
 func TestARoomHoldsNoMoreThanItsSizeAndServesAll(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		room := NewRoom(800)
+		room := newRoom(800)
 		var held atomic.Int64
 		var callers sync.WaitGroup
 		for i := range 500 {
@@ -35,7 +35,7 @@ func TestARoomHoldsNoMoreThanItsSizeAndServesAll(t *testing.T) {
 
 func TestAHugeRequestPassesAloneAndSmallOnesPassIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		room, ctx := NewRoom(800), t.Context()
+		room, ctx := newRoom(800), t.Context()
 		release, err := room.Take(ctx, 5000)
 		if err != nil {
 			t.Fatalf("a request for more than the room got %v, want it to pass", err)

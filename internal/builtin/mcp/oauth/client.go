@@ -19,12 +19,8 @@ const (
 	byForm    = "client_secret_post"
 )
 
-var (
-	// ErrNoSignIn means that a server wants credentials, but not by OAuth.
-	ErrNoSignIn = errors.New("the server wants a token, and offers no sign-in")
-	// ErrNoClient means that the service takes only clients that were registered by hand.
-	ErrNoClient = errors.New("the server's sign-in is only for programs that are registered with it, which the operator must set up")
-)
+// ErrNoSignIn means that a server wants credentials, but not by OAuth.
+var ErrNoSignIn = errors.New("the server wants a token, and offers no sign-in")
 
 // An App is the agent as a sign-in service sees it.
 type App struct {
@@ -72,7 +68,7 @@ func (s *Service) Register(ctx context.Context, reach *mcp.Reach, app App) (Clie
 		return s.Registered(app.Document, false), nil
 	}
 	if s.RegistrationEndpoint == "" {
-		return Client{}, ErrNoClient
+		return Client{}, errors.New("the server's sign-in is only for programs that are registered with it, which the operator must set up")
 	}
 	wanted := app.Metadata()
 	wanted.Scope = strings.Join(s.Scopes, " ")

@@ -120,5 +120,5 @@ func (s Server) names(budget int) string {
 }
 
 func line(t mcp.Tool) string {
-	return fmt.Sprintf("%s: %s arguments: %s", codec.Encode(t.Name), codec.Encode(t.Description), cmp.Or(string(t.Schema), "{}"))
+	return fmt.Sprintf("%s: %s arguments: %s", codec.Encode(t.Name), codec.Encode(t.Description), t.Schema)
 }
