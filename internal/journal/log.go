@@ -107,7 +107,7 @@ func (l *Log) apply(e *Entry) (known bool) {
 		turn.applyWasted(e)
 	case Summary, Fresh:
 		// The last Prompt may now lie below the floor, so another must follow.
-		l.Summary, l.System, l.Tools, l.replaced = e.Text, "", "", e.Seq
+		l.Summary, l.System, l.Tools, l.replaced = chat.Defuse(e.Text), "", "", e.Seq
 		l.dropBefore(l.head.Floor)
 	case Folded:
 		l.fold(e.Until)

@@ -4,9 +4,8 @@
 package schema
 
 import (
-	"embed"
+	_ "embed"
 	"fmt"
-	"io/fs"
 	"regexp"
 	"strings"
 
@@ -16,22 +15,10 @@ import (
 //go:embed 001.sql
 var first string
 
-// Format 2 has a script for each feature. They run in the order of their names.
-//
-//go:embed 002/*.sql
-var second embed.FS
+//go:embed 002.sql
+var second string
 
-var migrations = []string{first, joined(second)}
-
-func joined(scripts embed.FS) string {
-	var all strings.Builder
-	names, _ := fs.Glob(scripts, "*/*.sql") // an embedded file can always be read
-	for _, name := range names {
-		script, _ := scripts.ReadFile(name)
-		all.Write(script)
-	}
-	return all.String()
-}
+var migrations = []string{first, second}
 
 var comment = regexp.MustCompile(`--.*`)
 

@@ -78,7 +78,8 @@ func Summarize(template, summary, transcript string, ask func(prompt string) (st
 		if err != nil {
 			return "", err
 		}
-		if summary = strings.TrimSpace(answer); summary == "" {
+		summary = strings.TrimSpace(answer)
+		if summary == "" {
 			return "", errors.New("the summary is empty")
 		}
 		transcript = transcript[len(piece):]

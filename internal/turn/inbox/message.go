@@ -55,7 +55,9 @@ type Message struct {
 	Firing   *Firing   `json:"firing,omitzero"`
 	Decision *Decision `json:"decision,omitzero"`
 	Result   *Result   `json:"result,omitzero"`
-	Said     []Said    `json:"said,omitempty"`
+
+	// Said is what an Aside adds to the log, or what the sender of an Unanswered item wrote.
+	Said []Said `json:"said,omitempty"`
 }
 
 // Place returns the conversation that the message belongs to.
