@@ -89,7 +89,7 @@ func (cs Conversations) Ended(ctx context.Context, q TurnQuery) iter.Seq2[EndedT
 	rows := store.Pages(listPage, func(last index.Turn, n int) ([]index.Turn, error) {
 		return cs.agent.engine.Index.Turns(ctx, selection, cmp.Or(last.Mark, after), n)
 	})
-	return mapped(rows, func(row index.Turn) (EndedTurn, error) {
+	return converted(rows, func(row index.Turn) EndedTurn {
 		t := EndedTurn{
 			ID: row.Key, Ended: time.UnixMilli(row.Ended), Took: time.Duration(row.Millis) * time.Millisecond,
 			Usage: row.Usage, Reason: row.Reason, Failed: index.Failed(row.Reason), Cursor: markCursor(row.Mark),
@@ -97,6 +97,6 @@ func (cs Conversations) Ended(ctx context.Context, q TurnQuery) iter.Seq2[EndedT
 		if row.Conversation != "" {
 			t.Chat, t.Last = shared(row.Chat), place{row.Seq, math.MaxInt32, row.Key}.cursor()
 		}
-		return t, nil
+		return t
 	})
 }

@@ -73,6 +73,17 @@ func (as Approvals) Pending(ctx context.Context) iter.Seq2[ApprovalRequest, erro
 	return pending(ctx, as.agent, wait.Approval, publicRequest)
 }
 
+// History yields a workspace's requests, open or not, the last to expire first.
+func (as Approvals) History(ctx context.Context, of Chat) iter.Seq2[ApprovalRequest, error] {
+	key, err := of.workspace()
+	if err != nil {
+		return failing[ApprovalRequest](err)
+	}
+	return converted(store.Pages(listPage, func(last wait.Request, n int) ([]wait.Request, error) {
+		return as.agent.engine.Waits.History(ctx, key, last, n)
+	}), publicRequest)
+}
+
 // Approve has the call run. It fails with [ErrNotEntitled] unless by is the
 // sender, or staff where the tool says so, and with [ErrDecided] unless this is
 // the first decision.

@@ -45,20 +45,22 @@ func AskFor[T any](ctx context.Context, agent *Agent, m Message) (T, error) {
 		return *new(T), fmt.Errorf("errand: AskFor has no schema for %v: %w", reflect.TypeFor[T](), err)
 	}
 	if gjson.GetBytes(schema, "properties").Exists() {
-		return askFor[T](ctx, agent, m)
+		return askFor[T](ctx, agent, m, schema)
 	}
 	// Providers want an object with named fields at the top.
-	wrapped, err := askFor[struct {
-		Value T `json:"value"`
-	}](ctx, agent, m)
-	return wrapped.Value, err
+	schema, err = tool.Infer[wrapped[T]]()
+	if err != nil {
+		return *new(T), err
+	}
+	answer, err := askFor[wrapped[T]](ctx, agent, m, schema)
+	return answer.Value, err
 }
 
-func askFor[T any](ctx context.Context, agent *Agent, m Message) (value T, err error) {
-	schema, err := tool.Infer[T]()
-	if err != nil {
-		return value, err
-	}
+type wrapped[T any] struct {
+	Value T `json:"value"`
+}
+
+func askFor[T any](ctx context.Context, agent *Agent, m Message, schema json.RawMessage) (value T, err error) {
 	goType := chat.Digest(reflect.TypeFor[T]().String(), string(schema))
 	agent.engine.Runner.Decoders.Store(goType, func(text string) error { return json.Unmarshal([]byte(text), new(T)) })
 	outcome, err := agent.ask(ctx, m, schema, goType)

@@ -86,11 +86,17 @@ func (c Commands) New(ctx context.Context, chat Chat) error {
 // reports whether there were any. Messages that are waiting still run. In a group, a
 // Chat with a UserID leaves the background sub-agents of other members running.
 func (c Commands) Stop(ctx context.Context, chat Chat) (stopped bool, err error) {
-	return c.agent.stop(ctx, chat, queue.ByUser)
+	return c.agent.stop(ctx, chat, queue.ByUser, nil)
 }
 
-func (a *Agent) stop(ctx context.Context, chat Chat, by queue.Stopper) (stopped bool, err error) {
-	err = a.change(ctx, chat, func(w *store.Write) error { return a.engine.Waits.Stop(ctx, w, chat.address(), by) })
+// stop stops the chat's running turn, but with only set just while that is the one.
+func (a *Agent) stop(ctx context.Context, chat Chat, by queue.Stopper, only *inbox.Current) (stopped bool, err error) {
+	err = a.change(ctx, chat, func(w *store.Write) error {
+		if only != nil {
+			a.engine.Lanes.RequireUnstopped(w, queue.Inbox.Key(only.Place().Key), only.Item, wait.ErrIdle)
+		}
+		return a.engine.Waits.Stop(ctx, w, chat.address(), by)
+	})
 	if errors.Is(err, wait.ErrIdle) {
 		return false, nil
 	}

@@ -75,7 +75,10 @@ func (cs Conversations) List(ctx context.Context, q ConversationQuery) iter.Seq2
 		return read(ctx, workspace, cmp.Or(last.Mark, after), n)
 	})
 	elsewhere := func(row index.Conversation) bool { return q.Of.Platform != "" && row.Chat.Platform != q.Of.Platform }
-	return mapped(without(rows, elsewhere), func(row index.Conversation) (Conversation, error) { return cs.describe(ctx, row) })
+	return func(yield func(Conversation, error) bool) {
+		d := describer{store: cs.agent.engine.Store}
+		mapped(without(rows, elsewhere), func(row index.Conversation) (Conversation, error) { return d.describe(ctx, row) })(yield)
+	}
 }
 
 // Get returns a chat's conversation, or [ErrNoConversation].
@@ -88,21 +91,27 @@ func (cs Conversations) Get(ctx context.Context, c Chat) (Conversation, error) {
 	if row == nil {
 		return Conversation{}, cmp.Or(err, ErrNoConversation)
 	}
-	return cs.describe(ctx, *row)
+	return (&describer{store: cs.agent.engine.Store}).describe(ctx, *row)
 }
 
-func (cs Conversations) describe(ctx context.Context, row index.Conversation) (c Conversation, err error) {
+// A describer makes rows public. It keeps the mask of the last one's workspace, as the next often has the same.
+type describer struct {
+	store     *store.Store
+	workspace string
+	mask      func(string) string
+}
+
+func (d *describer) describe(ctx context.Context, row index.Conversation) (c Conversation, err error) {
 	c = Conversation{Chat: shared(row.Chat), Title: row.Title, Created: time.UnixMilli(row.First), Updated: time.UnixMilli(row.Last), Cursor: markCursor(row.Mark)}
 	if c.Title == "" {
-		c.Title, err = cs.opening(ctx, row)
+		c.Title, err = d.opening(ctx, row)
 	}
 	return c, err
 }
 
 // opening returns the start of a conversation's first message.
-func (cs Conversations) opening(ctx context.Context, row index.Conversation) (string, error) {
-	s := cs.agent.engine.Store
-	entries, err := journal.Since(ctx, s, row.Key, 0, 3) // it may begin with /new
+func (d *describer) opening(ctx context.Context, row index.Conversation) (string, error) {
+	entries, err := journal.Since(ctx, d.store, row.Key, 0, 3) // it may begin with /new
 	i := slices.IndexFunc(entries, func(e journal.Entry) bool { return e.Kind == journal.Input || e.Kind == journal.Said })
 	if i < 0 || err != nil {
 		return "", err
@@ -111,11 +120,14 @@ func (cs Conversations) opening(ctx context.Context, row index.Conversation) (st
 	if attached := entries[i].Files; strings.TrimSpace(text) == "" && len(attached) > 0 {
 		text = attached[0].Name
 	}
-	mask, err := memory.Masker(ctx, s, row.Chat.Workspace(), nil) // before the cut, which could halve a secret
-	if err != nil {
-		return "", err
+	if workspace := row.Chat.Workspace(); workspace != d.workspace {
+		mask, err := memory.Masker(ctx, d.store, workspace, nil)
+		if err != nil {
+			return "", err
+		}
+		d.workspace, d.mask = workspace, mask
 	}
-	text = strings.Join(strings.Fields(limit.Chars(mask(text), 20*defaultTitle)), " ")
+	text = strings.Join(strings.Fields(limit.Chars(d.mask(text), 20*defaultTitle)), " ") // masked before the cut, which could halve a secret
 	return limit.Brief(text, len(limit.Chars(text, defaultTitle))), nil
 }
 

@@ -1,17 +1,16 @@
 package errand
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"io/fs"
 	"iter"
-	"math"
 	"time"
 
 	"github.com/errand/errand/errandtype"
 	"github.com/errand/errand/internal/journal"
-	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/workspace/usage"
 	"github.com/errand/errand/model"
 )
@@ -67,42 +66,28 @@ type Turn struct {
 
 // Turns yields a chat's turns, the latest first.
 func (a *Agent) Turns(ctx context.Context, c Chat) iter.Seq2[Turn, error] {
-	return func(yield func(Turn, error) bool) {
-		if _, err := c.workspace(); err != nil {
-			yield(Turn{}, err)
-			return
-		}
-		var t Turn
-		ended := false
-		flush := func() bool { // entries come last first, so a turn is whole once an earlier one begins
-			if !ended {
-				t.Answer = ""
-			}
-			return t.At.IsZero() || yield(t, nil)
-		}
-		for e, err := range store.Pages(100, func(last journal.Entry, n int) ([]journal.Entry, error) {
-			if last.Seq == 0 {
-				last.Seq = math.MaxInt64
-			}
-			return journal.Page(ctx, a.engine.Store, c.address().Conversation(), last.Seq, n)
-		}) {
-			if err != nil {
-				yield(Turn{}, err)
-				return
-			}
-			if e.Turn != t.ID {
-				if !flush() {
-					return
-				}
-				t, ended = Turn{ID: e.Turn}, false
-			}
-			t.Usage = t.Usage.Add(e.Usage).Add(e.Passed)
-			if e.Kind == journal.Answer || e.Ends() && e.Kind != journal.Said {
-				t.Answer, ended = journal.Paragraphs(e.Shown, e.Text, e.Postscript, t.Answer), ended || e.Ends()
-			} else if e.Kind == journal.Input || e.Kind == journal.Decision || e.Kind == journal.Outcome {
-				t.At, t.Input = time.UnixMilli(e.At), journal.Paragraphs(e.Text, t.Input)
-			}
-		}
-		flush()
+	key, err := c.conversation()
+	if err != nil {
+		return failing[Turn](err)
 	}
+	turns := converted(a.turnsBackward(ctx, key, latest), turnOf)
+	return without(turns, func(t Turn) bool { return t.At.IsZero() })
+}
+
+// turnOf sums up a turn's entries. At stays zero for what is no turn, such as /new or a reply by staff.
+func turnOf(entries []journal.Entry) Turn {
+	t, answer := Turn{ID: entries[0].Turn}, ""
+	for _, e := range entries {
+		t.Usage = t.Usage.Add(e.Usage).Add(e.Passed)
+		switch {
+		case e.Kind == journal.Input || e.Kind == journal.Decision || e.Kind == journal.Outcome:
+			t.At, t.Input = cmp.Or(t.At, time.UnixMilli(e.At)), journal.Paragraphs(t.Input, e.Text)
+		case e.Kind == journal.Answer || e.Ends():
+			answer = journal.Paragraphs(answer, e.Shown, e.Text, e.Postscript)
+		}
+		if e.Ends() {
+			t.Answer = answer
+		}
+	}
+	return t
 }

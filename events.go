@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"math"
-	"slices"
 
 	"github.com/errand/errand/internal/base/chat"
 	"github.com/errand/errand/internal/journal"
@@ -48,87 +46,6 @@ func (cs Conversations) events(ctx context.Context, key string, after Cursor) it
 			yield(Event{}, err)
 		}
 	}
-}
-
-// Backward yields the stored events before a cursor, the latest first; with "", from
-// the latest of all. If the event of that cursor is gone, it yields only [EventErased].
-func (cs Conversations) Backward(ctx context.Context, c Chat, before Cursor) iter.Seq2[Event, error] {
-	return func(yield func(Event, error) bool) {
-		if err := cs.backward(ctx, c, before, func(e Event) bool { return yield(e, nil) }); err != nil {
-			yield(Event{}, err)
-		}
-	}
-}
-
-func (cs Conversations) backward(ctx context.Context, c Chat, before Cursor, yield func(Event) bool) error {
-	key, err1 := c.conversation()
-	end, err2 := before.place()
-	if err := cmp.Or(err1, err2); err != nil {
-		return err
-	}
-	s := cs.agent.engine.Store
-	if before == "" {
-		var head journal.Head
-		if found, err := s.Get(ctx, head.Query(key)); !found {
-			return err
-		}
-		end = place{head.Seq, math.MaxInt, head.Turn}
-	}
-	for seq := end.seq; seq > 0; {
-		entries, err := journal.TurnUpTo(ctx, s, key, seq)
-		switch {
-		case err != nil:
-			return err
-		case seq == end.seq && (len(entries) == 0 || entries[0].Turn != end.turn):
-			yield(Event{Kind: EventErased})
-			return nil
-		case len(entries) == 0: // the rest is past the retention
-			return nil
-		}
-		for _, e := range slices.Backward(cs.narrate(entries)) {
-			if e.place.compare(end) < 0 && !yield(e.Event) {
-				return nil
-			}
-		}
-		seq = entries[0].Seq - 1
-	}
-	return nil
-}
-
-func (cs Conversations) narrate(turn []journal.Entry) (events []told) {
-	n := narrator{agent: cs.agent}
-	for i := range turn {
-		events = append(events, n.tell(&turn[i])...)
-	}
-	return events
-}
-
-// TurnUpTo returns a turn's events, from its first to the one at a cursor, such as
-// that of an [EndedTurn]. It returns [ErrNoConversation] if that event is gone.
-func (cs Conversations) TurnUpTo(ctx context.Context, c Chat, last Cursor) (events []Event, err error) {
-	key, err1 := c.conversation()
-	end, err2 := last.place()
-	if err := cmp.Or(err1, err2); err != nil {
-		return nil, err
-	}
-	entries, err := journal.TurnUpTo(ctx, cs.agent.engine.Store, key, end.seq)
-	if len(entries) == 0 || entries[0].Turn != end.turn || err != nil {
-		return nil, cmp.Or(err, ErrNoConversation)
-	}
-	for _, e := range cs.narrate(entries) {
-		if e.place.compare(end) <= 0 {
-			events = append(events, e.Event)
-		}
-	}
-	return events, nil
-}
-
-// Latest returns the cursor of a chat's latest event, or "" if it has none.
-func (cs Conversations) Latest(ctx context.Context, c Chat) (Cursor, error) {
-	for e, err := range cs.Backward(ctx, c, "") {
-		return e.Cursor, err
-	}
-	return "", nil
 }
 
 // A reader moves forward through a log.

@@ -53,6 +53,8 @@ type FeedFile struct {
 	Size                    int
 }
 
+func feedFile(r files.Ref) FeedFile { return FeedFile{r.Name, r.Path, r.ContentType, r.Size} }
+
 // A FeedQuery picks the first items above After, or else the last ones below
 // Before. With neither, it picks the latest.
 type FeedQuery struct {
@@ -82,7 +84,7 @@ func (a *Agent) ReadFeed(ctx context.Context, c Chat, q FeedQuery) ([]FeedItem, 
 		return FeedItem{
 			Seq: i.Seq, At: i.At, From: i.From, Key: i.Key, Text: i.Text, Approval: i.Approval, Scheduled: i.Scheduled, Staff: i.Staff, Failed: i.Failed,
 			Confirm: i.Confirm, Fresh: i.Fresh, Aside: i.Aside,
-			Files: convert(i.Files, func(r files.Ref) FeedFile { return FeedFile{r.Name, r.Path, r.ContentType, r.Size} }),
+			Files: convert(i.Files, feedFile),
 		}
 	}), err
 }

@@ -50,6 +50,10 @@ type ToolCall struct {
 	Arguments json.RawMessage
 }
 
+func publicCall(call model.Call) ToolCall {
+	return ToolCall{call.Name, json.RawMessage(call.Arguments)}
+}
+
 // A ToolResult is what the model gets for a call.
 type ToolResult struct {
 	Text    string
@@ -167,15 +171,14 @@ func (a *Agent) partialHook(h Hooks) func(context.Context, *tool.Scope, string, 
 }
 
 func (a *Agent) setToolHooks(box *tool.Set, h Hooks) {
-	public := func(call *tool.Call) ToolCall { return ToolCall{call.Name, json.RawMessage(call.Arguments)} }
 	if h.BeforeTool != nil {
 		box.Before = func(ctx context.Context, call *tool.Call) error {
-			return h.BeforeTool(ctx, a.hookContext(call.Scope, call.Key+"-before"), public(call))
+			return h.BeforeTool(ctx, a.hookContext(call.Scope, call.Key+"-before"), publicCall(call.Call))
 		}
 	}
 	if h.AfterTool != nil {
 		box.After = func(ctx context.Context, call *tool.Call, result tool.Result) error {
-			return h.AfterTool(ctx, a.hookContext(call.Scope, call.Key+"-after"), public(call), ToolResult{result.Text, result.IsError})
+			return h.AfterTool(ctx, a.hookContext(call.Scope, call.Key+"-after"), publicCall(call.Call), ToolResult{result.Text, result.IsError})
 		}
 	}
 }

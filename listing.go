@@ -25,6 +25,11 @@ func mapped[Row, T any](rows iter.Seq2[Row, error], public func(Row) (T, error))
 	}
 }
 
+// converted is mapped for a conversion that cannot fail.
+func converted[Row, T any](rows iter.Seq2[Row, error], public func(Row) T) iter.Seq2[T, error] {
+	return mapped(rows, func(row Row) (T, error) { return public(row), nil })
+}
+
 // without returns a listing that lacks the unwanted rows.
 func without[T any](rows iter.Seq2[T, error], unwanted func(T) bool) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {

@@ -2,13 +2,11 @@ package errand
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/errand/errand/internal/journal"
-	"github.com/errand/errand/internal/workspace/files"
 	"github.com/errand/errand/model"
 )
 
@@ -56,9 +54,7 @@ func (n *narrator) tell(e *journal.Entry) []told {
 
 func (n *narrator) body(e *journal.Entry) []Event {
 	event := Event{
-		Text: e.Text, Files: convert(e.Files, func(r files.Ref) FeedFile {
-			return FeedFile{Name: r.Name, Path: r.Path, ContentType: r.ContentType, Size: r.Size}
-		}),
+		Text: e.Text, Files: convert(e.Files, feedFile),
 		IsError: e.IsError, Approval: e.Approval, Wait: e.Wait, Detail: e.Failure, Model: e.Model, Usage: e.Usage.Add(e.Passed), Took: time.Duration(e.Millis) * time.Millisecond,
 	}
 	switch e.Kind {
@@ -108,7 +104,7 @@ func (n *narrator) body(e *journal.Entry) []Event {
 
 func (n *narrator) call(c model.Call) Call {
 	traits := n.agent.traits[c.Name]
-	traits.ID, traits.ToolCall = c.ID, ToolCall{c.Name, json.RawMessage(c.Arguments)}
+	traits.ID, traits.ToolCall = c.ID, publicCall(c)
 	return traits
 }
 
@@ -192,8 +188,7 @@ func (n *narrator) end(e *journal.Entry) Event {
 		n.said = append(n.said, e.Shown, e.Text)
 	}
 	if e.Kind != journal.Silent {
-		parts := slices.DeleteFunc(append(n.said, e.Postscript), func(part string) bool { return part == "" })
-		end.Text = strings.Join(parts, "\n\n")
+		end.Text = journal.Paragraphs(append(n.said, e.Postscript)...)
 	}
 	return end
 }

@@ -2,14 +2,11 @@ package errand
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"time"
 
-	"github.com/errand/errand/internal/queue"
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/turn/inbox"
-	"github.com/errand/errand/internal/wait"
 )
 
 // A RunningTurn is the message that a conversation is answering, or is about to.
@@ -38,7 +35,7 @@ func (cs Conversations) Running(ctx context.Context, after Cursor) iter.Seq2[Run
 		}
 		return cs.agent.engine.Inbox.Running(ctx, last.Place().Key, n)
 	})
-	return mapped(without(rows, startsNoTurn), func(c inbox.Current) (RunningTurn, error) { return runningTurn(c), nil })
+	return converted(without(rows, startsNoTurn), runningTurn)
 }
 
 // RunningIn returns a chat's running turn, and whether it has one.
@@ -48,23 +45,6 @@ func (cs Conversations) RunningIn(ctx context.Context, c Chat) (_ RunningTurn, r
 		return RunningTurn{}, false, err
 	}
 	return runningTurn(*current), true, nil
-}
-
-// StopTurn is [Staff.Stop], but stops nothing unless the turn with the given id is the one that is running.
-func (s Staff) StopTurn(ctx context.Context, chat Chat, id string) (stopped bool, err error) {
-	current, err := s.agent.current(ctx, chat)
-	if current == nil || current.Turn != id {
-		return false, err
-	}
-	e := s.agent.engine
-	err = s.agent.change(ctx, chat, func(w *store.Write) error {
-		e.Lanes.RequireUnstopped(w, queue.Inbox.Key(current.Place().Key), current.Item, wait.ErrIdle)
-		return e.Waits.Stop(ctx, w, chat.address(), queue.ByStaff)
-	})
-	if errors.Is(err, wait.ErrIdle) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 func (a *Agent) current(ctx context.Context, c Chat) (*inbox.Current, error) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/errand/errand/internal/builtin/memory"
 	"github.com/errand/errand/internal/journal/search"
-	"github.com/errand/errand/internal/workspace/files"
 )
 
 const (
@@ -64,10 +63,7 @@ func (cs Conversations) Search(ctx context.Context, q SearchQuery) ([]Hit, error
 }
 
 func hitOf(h search.Hit) Hit {
-	hit := Hit{Chat: shared(h.Chat), Turn: h.Turn, At: h.At, Tool: h.Tool, Speaker: h.Speaker, Excerpt: h.Excerpt, Text: h.Text}
-	hit.Files = convert(h.Files, func(r files.Ref) FeedFile {
-		return FeedFile{Name: r.Name, Path: r.Path, ContentType: r.ContentType, Size: r.Size}
-	})
+	hit := Hit{Chat: shared(h.Chat), Turn: h.Turn, At: h.At, Tool: h.Tool, Speaker: h.Speaker, Excerpt: h.Excerpt, Text: h.Text, Files: convert(h.Files, feedFile)}
 	if h.Tool == "" {
 		hit.Author = cmp.Or(Author(h.Author), AuthorUser)
 	}

@@ -84,9 +84,18 @@ func (s Staff) HandBack(ctx context.Context, chat Chat) error {
 	return s.agent.engine.Waits.HandBack(ctx, chat.address())
 }
 
-// Stop is [Commands.Stop], but tells the user that staff have stopped the turn.
+// Stop is [Commands.Stop], but tells the user that staff have stopped the turn. In a group it ends every member's sub-agents.
 func (s Staff) Stop(ctx context.Context, chat Chat) (stopped bool, err error) {
-	return s.agent.stop(ctx, chat, queue.ByStaff)
+	return s.agent.stop(ctx, chat, queue.ByStaff, nil)
+}
+
+// StopTurn is [Staff.Stop], but stops nothing unless the turn with the given id is the one that is running.
+func (s Staff) StopTurn(ctx context.Context, chat Chat, id string) (stopped bool, err error) {
+	current, err := s.agent.current(ctx, chat)
+	if current == nil || current.Turn != id {
+		return false, err
+	}
+	return s.agent.stop(ctx, chat, queue.ByStaff, current)
 }
 
 // Get returns a conversation's takeover, and whether staff have it.

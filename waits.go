@@ -2,7 +2,6 @@ package errand
 
 import (
 	"context"
-	"encoding/json"
 	"iter"
 	"slices"
 	"time"
@@ -10,7 +9,6 @@ import (
 	"github.com/errand/errand/internal/store"
 	"github.com/errand/errand/internal/turn/tool"
 	"github.com/errand/errand/internal/wait"
-	"github.com/errand/errand/model"
 )
 
 // Wait says that the call's result comes later, through [Agent.Complete] with the
@@ -74,16 +72,10 @@ func publicWait(r wait.Request) Wait {
 	return Wait{Key: r.Key, Chat: Chat(r.Chat), Meta: r.Meta, Call: publicCall(r.Call), Created: r.Created, Expires: r.Expires}
 }
 
-func publicCall(call model.Call) ToolCall {
-	return ToolCall{call.Name, json.RawMessage(call.Arguments)}
-}
-
 // pending yields the open requests of a kind.
 func pending[T any](ctx context.Context, a *Agent, kind wait.Kind, public func(wait.Request) T) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		page := func(last wait.Request, n int) ([]wait.Request, error) {
-			return a.engine.Waits.Pending(ctx, kind, last, n)
-		}
-		store.Pages(100, page)(func(r wait.Request, err error) bool { return yield(public(r), err) })
-	}
+	requests := store.Pages(listPage, func(last wait.Request, n int) ([]wait.Request, error) {
+		return a.engine.Waits.Pending(ctx, kind, last, n)
+	})
+	return converted(requests, public)
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/errand/errand/internal/builtin/mcp"
 	"github.com/errand/errand/internal/builtin/mcp/registry"
 	"github.com/errand/errand/internal/store"
-	"github.com/errand/errand/internal/wait"
 	"github.com/errand/errand/internal/workspace"
 )
 
@@ -55,9 +54,9 @@ func (ws Workspaces) List(ctx context.Context, q WorkspaceQuery) iter.Seq2[Works
 	keys := store.Pages(listPage, func(last string, n int) ([]string, error) {
 		return workspace.Search(ctx, e.Store, ranges, cmp.Or(last, start), n)
 	})
-	return mapped(keys, func(key string) (Workspace, error) {
+	return converted(keys, func(key string) Workspace {
 		owner, _ := chat.OfWorkspace(key) // the store holds no other keys
-		return Workspace{Chat(owner), Cursor(key)}, nil
+		return Workspace{Chat(owner), Cursor(key)}
 	})
 }
 
@@ -94,15 +93,4 @@ func (ws Workspaces) Servers(ctx context.Context, of Chat) ([]ServerInfo, error)
 	}
 	own, err := ws.agent.engine.Servers.Installed(ctx, key)
 	return append(describe(own, false), describe(ws.agent.engine.Servers.Shared(), true)...), err
-}
-
-// History yields a workspace's requests, open or not, the last to expire first.
-func (as Approvals) History(ctx context.Context, of Chat) iter.Seq2[ApprovalRequest, error] {
-	key, err := of.workspace()
-	if err != nil {
-		return failing[ApprovalRequest](err)
-	}
-	return mapped(store.Pages(listPage, func(last wait.Request, n int) ([]wait.Request, error) {
-		return as.agent.engine.Waits.History(ctx, key, last, n)
-	}), func(r wait.Request) (ApprovalRequest, error) { return publicRequest(r), nil })
 }

@@ -8,6 +8,48 @@ import (
 	"github.com/errand/errand"
 )
 
+// Approve approves the one open request, as staff or as its sender, whichever it
+// asks for. It returns replies as Say does.
+func (r *Rig) Approve() string {
+	r.t.Helper()
+	return r.decide(errand.Approvals.Approve)
+}
+
+// Deny is like Approve.
+func (r *Rig) Deny() string {
+	r.t.Helper()
+	return r.decide(errand.Approvals.Deny)
+}
+
+func (r *Rig) decide(how func(errand.Approvals, context.Context, string, errand.Decider) error) string {
+	r.t.Helper()
+	var open []errand.ApprovalRequest
+	err := r.Do(func(a *errand.Agent) error {
+		open = nil
+		for request, err := range a.Approvals().Pending(r.t.Context()) {
+			if err != nil {
+				return err
+			}
+			open = append(open, request)
+		}
+		return nil
+	})
+	if err != nil || len(open) != 1 {
+		r.t.Fatalf("errandtest: want one open approval request, found %d (%v)", len(open), err)
+	}
+	by := errand.Decider{UserID: open[0].Chat.UserID}
+	if open[0].Staff {
+		by = errand.Decider{UserID: staffID, Staff: true}
+	}
+	return r.repliesTo(func() {
+		// After a crash, the first attempt may turn out to have been the decision.
+		err := r.Do(func(a *errand.Agent) error { return how(a.Approvals(), r.t.Context(), open[0].Code, by) })
+		if err != nil && !errors.Is(err, errand.ErrDecided) {
+			r.t.Fatal(err)
+		}
+	})
+}
+
 // Complete gives the call that waits under key its result, and returns replies as Say does.
 func (r *Rig) Complete(key, result string) string {
 	r.t.Helper()

@@ -64,6 +64,9 @@ type watched struct {
 	provider model.Provider
 }
 
+// CanSearch has errand.New judge the provider itself.
+func (w watched) CanSearch() bool { return model.CanSearch(w.provider) }
+
 func (w watched) Generate(ctx context.Context, req *model.Request) (*model.Response, error) {
 	if err := checkRequest(req); err != nil {
 		w.t.Errorf("errandtest: an invalid request: %v\n%s", err, Transcript(*req))

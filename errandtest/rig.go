@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"log/slog"
 	"maps"
 	"strings"
@@ -83,10 +82,11 @@ func (r *Rig) running() (*errand.Agent, *power) {
 		cfg := r.cfg
 		r.power = &power{Backend: cfg.Store, plan: r.plan}
 		cfg.Store = r.power
-		var err error
-		if r.agent, err = errand.New(cfg); err != nil {
+		agent, err := errand.New(cfg)
+		if err != nil {
 			r.t.Fatal(err)
 		}
+		r.agent = agent
 		r.power.armed.Store(true)
 	}
 	return r.agent, r.power
@@ -145,48 +145,6 @@ func (r *Rig) SayMessage(m errand.Message) string {
 	return r.repliesTo(func() { r.Post(m) })
 }
 
-// Approve approves the one open request, as staff or as its sender, whichever it
-// asks for. It returns replies as Say does.
-func (r *Rig) Approve() string {
-	r.t.Helper()
-	return r.decide(errand.Approvals.Approve)
-}
-
-// Deny is like Approve.
-func (r *Rig) Deny() string {
-	r.t.Helper()
-	return r.decide(errand.Approvals.Deny)
-}
-
-func (r *Rig) decide(how func(errand.Approvals, context.Context, string, errand.Decider) error) string {
-	r.t.Helper()
-	var open []errand.ApprovalRequest
-	err := r.Do(func(a *errand.Agent) error {
-		open = nil
-		for request, err := range a.Approvals().Pending(r.t.Context()) {
-			if err != nil {
-				return err
-			}
-			open = append(open, request)
-		}
-		return nil
-	})
-	if err != nil || len(open) != 1 {
-		r.t.Fatalf("errandtest: want one open approval request, found %d (%v)", len(open), err)
-	}
-	by := errand.Decider{UserID: open[0].Chat.UserID}
-	if open[0].Staff {
-		by = errand.Decider{UserID: staffID, Staff: true}
-	}
-	return r.repliesTo(func() {
-		// After a crash, the first attempt may turn out to have been the decision.
-		err := r.Do(func(a *errand.Agent) error { return how(a.Approvals(), r.t.Context(), open[0].Code, by) })
-		if err != nil && !errors.Is(err, errand.ErrDecided) {
-			r.t.Fatal(err)
-		}
-	})
-}
-
 // Advance lets d pass with the agent running, and returns replies as Say does.
 func (r *Rig) Advance(d time.Duration) string {
 	r.t.Helper()
@@ -223,7 +181,8 @@ func (r *Rig) Wait(what string, done func() bool) {
 	r.t.Helper()
 	deadline := time.Now().Add(patience)
 	for pause := time.Millisecond; ; pause = min(pause+pause/2, 50*time.Millisecond) {
-		if r.Agent(); done() {
+		r.Agent() // which starts it again after a crash
+		if done() {
 			return
 		}
 		if time.Now().After(deadline) {

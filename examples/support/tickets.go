@@ -40,7 +40,8 @@ func everyNight(ctx context.Context, agent *errand.Agent, w io.Writer) {
 
 // writeTickets writes a line of JSON for each conversation of the day that begins at from.
 func writeTickets(ctx context.Context, agent *errand.Agent, from time.Time, w io.Writer) error {
-	var failures error                                                                // one conversation's failure does not keep the others from being filed
+	// One conversation's failure does not keep the others from being filed.
+	var failures error
 	for c, err := range agent.Conversations().List(ctx, errand.ConversationQuery{}) { // the most recent first
 		if err != nil || c.Updated.Before(from) {
 			return errors.Join(failures, err)

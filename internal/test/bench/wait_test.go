@@ -76,11 +76,9 @@ func BenchmarkIdleWithWaits(b *testing.B) {
 	sizes(b, 10_000, func(b *testing.B, cfg errand.Config, size int) {
 		cfg.Tools = signing(callKey)
 		openWaits(b, cfg, "sign", size)
-		heap := heapMB()
 		open(b, cfg)
 		time.Sleep(6 * time.Second) // until the index has caught up with the turns that opened them
-		heap = heapMB() - heap
-		began := cpuTime()
+		heap, began := heapMB(), cpuTime()
 		loop(b, func() { time.Sleep(4 * time.Second) })
 		b.ReportMetric(100*float64(cpuTime()-began)/float64(b.Elapsed()), "%CPU")
 		b.ReportMetric(heap, "heap-MB")
