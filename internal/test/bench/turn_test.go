@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/errand/errand"
 	"github.com/errand/errand/errandtest"
@@ -106,36 +105,5 @@ func BenchmarkTakeover(b *testing.B) {
 			check(agent.Staff().HandBack(ctx, m.Chat()))
 			must(agent.Ask(ctx, m))
 		})
-	})
-}
-
-// The size is the number of open waits. Run it with -benchtime 100x.
-func BenchmarkWaits(b *testing.B) {
-	sizes(b, 10_000, func(b *testing.B, cfg errand.Config, size int) {
-		answered := make(chan struct{}, 1)
-		cfg.Provider = callingFirst("sign", "{}")
-		cfg.Messengers = map[string]errand.Messenger{"app": errand.MessengerFunc(func(context.Context, errand.Reply) error { answered <- struct{}{}; return nil })}
-		cfg.Tools = []errand.Tool{errand.DefineTool("sign", "", func(_ context.Context, tc *errand.ToolContext, _ struct{}) (string, error) {
-			return "", tc.Wait(tc.UserID, 30*24*time.Hour)
-		})}
-		agent := open(b, cfg)
-		crowd(200, size, func(i int) {
-			must(agent.Ask(b.Context(), errand.Message{Platform: "app", UserID: fmt.Sprint(i), Text: "Have it signed."}))
-		})
-		check(agent.Close())
-		before := heapMB()
-		agent = open(b, cfg)
-		time.Sleep(2 * time.Second)
-		began := cpuTime()
-		time.Sleep(5 * time.Second)
-		idleCPU, idleHeap := (cpuTime()-began).Seconds()/5*100, heapMB()-before
-		next := 0
-		loop(b, func() {
-			check(agent.Complete(b.Context(), fmt.Sprint(next), "signed"))
-			<-answered
-			next++
-		})
-		b.ReportMetric(idleCPU, "idle-%core")
-		b.ReportMetric(idleHeap, "idle-MB")
 	})
 }
