@@ -56,7 +56,7 @@ func (p *pipeline) send(s statement, args ...any) {
 	if p.pooled {
 		p.SendQueryParams(description.SQL, a.ParamValues, description.ParamOIDs, a.ParamFormats, a.ResultFormats)
 	} else {
-		p.SendQueryStatement(description, a.ParamValues, a.ParamFormats, a.ResultFormats)
+		p.SendQueryPrepared(description.Name, a.ParamValues, a.ParamFormats, a.ResultFormats)
 	}
 }
 
