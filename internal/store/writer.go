@@ -24,14 +24,19 @@ const (
 
 // writeSmall commits batches until the store closes.
 func (s *Store) writeSmall() {
+	crowded := false // a write has lately had company
 	for range s.small.wake {
 		for {
-			s.gather()
+			if crowded {
+				s.gather()
+			}
 			batch := s.small.take(s.BatchSize)
 			if len(batch) == 0 {
 				break
 			}
 			s.commit(batch)
+			waiting, _ := s.small.counts()
+			crowded = len(batch) > 1 || waiting > 0
 		}
 	}
 }

@@ -43,9 +43,6 @@ func (d *driver) transact(work func() error) error {
 		err = work()
 	}
 	if err == nil {
-		err = d.allocate()
-	}
-	if err == nil {
 		err = d.writer.exec("COMMIT")
 	}
 	if err != nil && !d.writer.GetAutocommit() {

@@ -42,7 +42,7 @@ func uri(path, mode string) string {
 func connect(path, mode string) (*conn, error) {
 	name := uri(path, mode)
 	if mode == readWrite {
-		name += "&vfs=" + joiningVFS
+		name += "&vfs=" + writerVFS
 	}
 	c, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxMemory), name)
 	if err != nil {

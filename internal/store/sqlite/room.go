@@ -3,11 +3,9 @@ package sqlite
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/ncruces/go-sqlite3"
-	"github.com/ncruces/go-sqlite3/util/vfsutil"
 	"github.com/ncruces/go-sqlite3/vfs"
 
 	"github.com/errand/errand/errandtype"
@@ -43,27 +41,13 @@ func (d *driver) reserveWAL() {
 	_ = file.Sync()
 }
 
-// allocate grows the database's file to hold the open transaction.
-func (d *driver) allocate() error {
-	pages, err := d.writer.number("PRAGMA page_count")
-	if err != nil {
-		return err
-	}
-	// This is SQLite's own handle: to close another would drop its locks on some systems.
-	handle, err := d.writer.FileControl("main", sqlite3.FCNTL_FILE_POINTER)
-	if err != nil {
-		return err
-	}
-	file, _ := vfsutil.UnwrapFile[vfs.FileSizeHint](handle.(vfs.File))
-	size, err := file.Size()
-	needed := pages * d.pageSize
+// allocate grows the database's file to hold a transaction that is about to commit.
+func allocate(database vfs.FileSizeHint, needed int64) error {
+	size, err := database.Size()
 	if err != nil || size >= needed {
 		return err
 	}
-	if err := file.SizeHint(needed + growth); err != nil {
-		return fmt.Errorf("%w: %w", errandtype.ErrDiskFull, err)
-	}
-	return nil
+	return vfs.SystemError(database.SizeHint(needed+growth), sqlite3.FULL)
 }
 
 // transactInLittleRoom is for work that found the disk full. It gets the whole
