@@ -32,9 +32,9 @@ const (
 	end       = `COMMIT`
 )
 
-// writePrelude also makes sure of a synced commit, names the node so that a frozen
-// one's transaction can be found, and takes the workspaces' locks in one order.
-const writePrelude = readPrelude + `, set_config('application_name', $2, true),
+// beforeWrites ends the prelude of a batch. It makes sure of a synced commit, names the node so
+// that a frozen one's transaction can be found, and takes the workspaces' locks in one order.
+const beforeWrites = `, set_config('application_name', $2, true),
 	CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END,
 	(SELECT count(pg_advisory_xact_lock(id)) FROM unnest($3::bigint[]) AS id)`
 
@@ -99,7 +99,7 @@ func (d *driver) locksOf(batch []*store.Write) []int64 {
 
 // prepareAll returns the writes whose statements the server can read, and fails the others.
 func (p *pipeline) prepareAll(ctx context.Context, batch []*store.Write) (valid []*store.Write, err error) {
-	for _, sql := range [...]string{begin, writePrelude, savepoint, undo, end} {
+	for _, sql := range [...]string{begin, p.writePrelude, savepoint, undo, end} {
 		if err := p.prepare(ctx, statement{sql: sql}); err != nil {
 			return nil, err
 		}
@@ -123,7 +123,7 @@ func (p *pipeline) prepareAll(ctx context.Context, batch []*store.Write) (valid 
 
 func (p *pipeline) sendAll(batch []*store.Write) error {
 	p.send(statement{sql: begin})
-	p.send(statement{sql: writePrelude}, socketOf(p.conn).id, p.node, p.locksOf(batch))
+	p.send(statement{sql: p.writePrelude}, socketOf(p.conn).id, p.node, p.locksOf(batch))
 	if p.isolated {
 		p.send(statement{sql: savepoint})
 	}

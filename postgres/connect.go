@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"maps"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -39,6 +40,12 @@ func newDriver(ctx context.Context, settings *pgxpool.Config, schema string) (_ 
 	}
 	forWriters := settings.Copy()
 	forWriters.MaxConns, forWriters.MinConns, forWriters.MinIdleConns = batchWriters+1, 0, 0 // one is for large writes
+	d.writePrelude = readPrelude + beforeWrites
+	if !d.pooled { // the writers' sessions are theirs alone, so they are set up once
+		forWriters.ConnConfig.RuntimeParams = maps.Clone(planning)
+		maps.Copy(forWriters.ConnConfig.RuntimeParams, config.RuntimeParams)
+		d.writePrelude = showSocket + beforeWrites
+	}
 	settings.MaxConns = max(settings.MaxConns-batchWriters, 1)
 	d.writers, err = pgxpool.NewWithConfig(d.life, forWriters)
 	if err != nil {

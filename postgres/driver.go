@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -34,12 +35,21 @@ const (
 	lockedCode   = "55P03"
 )
 
-// readPrelude holds for one transaction. Its lock, which nobody else asks for,
-// shows the watch which socket the server is working for. The queues are nearly
-// empty whenever statistics are taken, which would tempt the planner to scan them.
-const readPrelude = `SELECT pg_advisory_xact_lock_shared($1),
-	set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
-	set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_generic_plan', true)`
+// planning is how every statement is planned. The queues are nearly empty whenever
+// statistics are taken, which would tempt the planner to scan them.
+var planning = map[string]string{"enable_seqscan": "off", "enable_bitmapscan": "off", "jit": "off", "plan_cache_mode": "force_generic_plan"}
+
+// showSocket takes a lock that nobody else asks for, and so shows the watch which socket the server is working for.
+const showSocket = `SELECT pg_advisory_xact_lock_shared($1)`
+
+// readPrelude begins a transaction in a session that others use too.
+var readPrelude = func() string {
+	sql := showSocket
+	for _, name := range slices.Sorted(maps.Keys(planning)) {
+		sql += fmt.Sprintf(`, set_config('%s', '%s', true)`, name, planning[name])
+	}
+	return sql
+}()
 
 // A driver is a node's connections.
 type driver struct {
@@ -49,9 +59,10 @@ type driver struct {
 	sockets       *sockets
 	// pooled is set behind a pooler. Then nothing may be left in a session: no
 	// prepared statement, and no LISTEN.
-	pooled bool
-	schema string
-	node   string // this node's application_name while it writes
+	pooled       bool
+	writePrelude string
+	schema       string
+	node         string // this node's application_name while it writes
 
 	life       context.Context // ends when the driver is cut off or closed
 	end        context.CancelFunc
