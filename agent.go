@@ -44,11 +44,15 @@ type Agent struct {
 // New opens the store and starts the agent, which at once takes up any work
 // that an earlier run left. Each mistake in cfg is reported as a [*ConfigError].
 func New(cfg Config) (*Agent, error) {
+	fromEnvironment := cfg.Provider == nil
 	problems := cfg.resolve()
 	a := &Agent{limits: cfg.Limits, mux: http.NewServeMux(), handle: cfg.Handle}
 	a.assemble(&cfg, problems)
 	if err := problems.err(); err != nil {
 		return nil, err
+	}
+	if fromEnvironment {
+		a.engine.Runner.Trusted = cfg.Provider
 	}
 
 	if err := a.engine.Store.Open(context.Background(), cfg.Store, cfg.Logger); err != nil {

@@ -121,7 +121,7 @@ func (t *turn) attempt(ctx context.Context, req *model.Request) (resp *model.Res
 	limited, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	limited, span := t.Telemetry.Model(limited, t.provider, req.Model)
-	resp, err = guard.Await(limited, t.Tools.Crew, func() (*model.Response, error) { return t.provider.Generate(limited, req) })
+	resp, err = t.callProvider(limited, req)
 	if err == nil && resp == nil {
 		err = errors.New("it returned neither a response nor an error")
 	}
@@ -141,6 +141,19 @@ func (t *turn) attempt(ctx context.Context, req *model.Request) (resp *model.Res
 		return nil, &model.Error{Class: model.Unavailable, Err: err}
 	}
 	return nil, &model.Error{Class: providerFailed, Err: err}
+}
+
+// callProvider returns when ctx ends, even if the provider does not. That takes a
+// second goroutine for the whole call, a tenth of a waiting turn's memory.
+func (t *turn) callProvider(ctx context.Context, req *model.Request) (resp *model.Response, err error) {
+	if t.provider != t.Trusted {
+		return guard.Await(ctx, t.Tools.Crew, func() (*model.Response, error) { return t.provider.Generate(ctx, req) })
+	}
+	err = guard.Call(func() (err error) {
+		resp, err = t.provider.Generate(ctx, req)
+		return err
+	})
+	return resp, err
 }
 
 // waste notes an attempt that came to nothing, and has its tokens counted. resp may be nil.

@@ -38,6 +38,8 @@ type Settings struct {
 	// Default is the profile of Config. Prepare, unless it is nil, picks another for a turn.
 	Default errandtype.Profile
 	Prepare func(ctx context.Context, m *inbox.Message, text string) (errandtype.Profile, error)
+	// Trusted, unless it is nil, is a provider that runs none of the program's code, and returns when its context ends.
+	Trusted model.Provider
 	// Prompt, unless it is nil, gives the system prompt where the profile has none.
 	Prompt    func(ctx context.Context, address chat.Address) (string, error)
 	Subagents map[string]errandtype.Subagent

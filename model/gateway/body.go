@@ -22,7 +22,7 @@ func (b *body) attach(req *http.Request) {
 	}
 	if req.ContentLength <= wire.WriteBuffer { // net/http sends a bytes.Reader with the header, in one write
 		if size := int(req.ContentLength); cap(b.whole) < size {
-			b.whole = make([]byte, min(4*size, wire.WriteBuffer)) // conversations grow
+			b.whole = make([]byte, min(2*size, wire.WriteBuffer)) // conversations grow
 		}
 		b.whole = b.whole[:0]
 		for _, piece := range b.pieces {
