@@ -19,6 +19,8 @@ const (
 	// since they may be the start of something that the check would remove.
 	heldBack   = 64
 	checkEvery = 200 * time.Millisecond
+	// decisive is how many bytes of an answer show that it is no call written as text.
+	decisive = 256
 	// draftKept is how long a draft outlives a run that was cut off, for the run that ends its turn.
 	draftKept = time.Minute
 )
@@ -131,8 +133,10 @@ func (d *draft) stream(ctx context.Context) (onText func(string), done func()) {
 	d.reset(false)
 	ctx, cancel := context.WithCancel(ctx) // a provider that was abandoned may write on
 	if d.check == nil {
+		var decided atomic.Bool
 		return func(text string) {
-			if ctx.Err() == nil && !d.holds(text) {
+			if ctx.Err() == nil && (decided.Load() || !d.holds(text)) {
+				decided.Store(len(text) > decisive)
 				d.show(text)
 			}
 		}, cancel
