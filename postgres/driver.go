@@ -44,11 +44,11 @@ const showSocket = `SELECT pg_advisory_xact_lock_shared($1)`
 
 // readPrelude begins a transaction in a session that others use too.
 var readPrelude = func() string {
-	sql := showSocket
+	parts := []string{showSocket}
 	for _, name := range slices.Sorted(maps.Keys(planning)) {
-		sql += fmt.Sprintf(`, set_config('%s', '%s', true)`, name, planning[name])
+		parts = append(parts, fmt.Sprintf(`set_config('%s', '%s', true)`, name, planning[name]))
 	}
-	return sql
+	return strings.Join(parts, ", ")
 }()
 
 // A driver is a node's connections.

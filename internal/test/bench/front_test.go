@@ -32,7 +32,7 @@ func (s site) open(route, body string, headers ...string) io.ReadCloser {
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 	}
-	return must(s.Client().Do(r)).Body
+	return must(s.Client().Do(r)).Body //nolint:bodyclose // the caller does
 }
 
 // want reads the answer to a request, which must have part.
