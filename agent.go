@@ -16,7 +16,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/errand/errand/internal/base/words"
@@ -37,8 +37,9 @@ type Agent struct {
 	mux       *http.ServeMux
 	handle    func(http.ResponseWriter, *http.Request, *Agent)
 
-	closing  sync.Once
-	closeErr error
+	closing  atomic.Bool
+	closed   chan struct{}
+	closeErr error // once closed is
 }
 
 // New opens the store and starts the agent, which at once takes up any work
@@ -46,7 +47,7 @@ type Agent struct {
 func New(cfg Config) (*Agent, error) {
 	fromEnvironment := cfg.Provider == nil
 	problems := cfg.resolve()
-	a := &Agent{limits: cfg.Limits, mux: http.NewServeMux(), handle: cfg.Handle}
+	a := &Agent{limits: cfg.Limits, mux: http.NewServeMux(), handle: cfg.Handle, closed: make(chan struct{})}
 	a.assemble(&cfg, problems)
 	if err := problems.err(); err != nil {
 		return nil, err
@@ -99,8 +100,20 @@ func (a *Agent) health(w http.ResponseWriter, r *http.Request) {
 // ends, and closes the store. The next start, or another node, does the rest.
 // It returns ctx's error if it had to cut steps off, which is as safe as a crash.
 func (a *Agent) Shutdown(ctx context.Context) error {
-	a.closing.Do(func() { a.closeErr = a.engine.Shutdown(ctx) })
-	return a.closeErr
+	if !a.closing.Swap(true) {
+		a.closeErr = a.engine.Shutdown(ctx)
+		close(a.closed)
+	}
+	select {
+	case <-a.closed:
+	case <-ctx.Done():
+	}
+	select {
+	case <-a.closed:
+		return a.closeErr
+	default: // an earlier call is still at it
+		return ctx.Err()
+	}
 }
 
 // Close is [Agent.Shutdown] with a deadline of 20 seconds.

@@ -64,6 +64,9 @@ func (l *Lanes) Erase(w *store.Write, kind Kind) {
 	w.Exec(`UPDATE errand.lanes SET owner = 0, token = 0, due = 0
 		WHERE key IN (SELECT lane FROM errand.items WHERE workspace = $1 AND lane >= $2 AND lane < $3)`, w.Workspace, from, to)
 	w.Exec(`DELETE FROM errand.items WHERE workspace = $1 AND lane >= $2 AND lane < $3`, w.Workspace, from, to)
+	if kind == Inbox { // which must no longer count among the workspace's busy chats
+		w.Exec(`DELETE FROM errand.lanes WHERE substr(key, 1, 1) = 'i' AND workspace = $1`, w.Workspace)
+	}
 	l.announceRevoked(w)
 }
 

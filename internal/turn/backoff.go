@@ -17,7 +17,10 @@ type backoffs struct {
 	byKey *otter.Cache[string, backoff]
 }
 
-type backoff struct{ from, entries int64 }
+type backoff struct {
+	from, entries int64
+	hung          bool // the last try took longer than a reply waits
+}
 
 func (bs *backoffs) get(key string) backoff {
 	bs.once.Do(func() { bs.byKey = cache.New(1<<20, func(backoff) int { return 0 }) })
@@ -26,9 +29,9 @@ func (bs *backoffs) get(key string) backoff {
 }
 
 // failed notes the failure of a summary that began when the log ended with last.
-func (bs *backoffs) failed(key string, last int64) {
+func (bs *backoffs) failed(key string, last int64, hung bool) {
 	entries := min(max(2*bs.get(key).entries, firstBackoff), longestBackoff)
-	bs.byKey.Set(key, backoff{last, entries})
+	bs.byKey.Set(key, backoff{last, entries, hung})
 }
 
 // maySummarise reports whether there are messages before cut, and their summary has not failed lately.

@@ -35,6 +35,9 @@ func (t *turn) begin() error {
 	case msg.Decision != nil:
 		e.Header, e.Approval = t.header("From the system"), msg.Decision.Code
 		if msg.Decision.Approved {
+			if err := t.Waits.CancelLateRepeats(t.ctx, msg.Decision.Code); err != nil {
+				return err
+			}
 			e.Kind, e.Header, e.Text, e.Calls, e.Held = journal.Decision, e.Header+"\n"+msg.Text, "", []model.Call{msg.Decision.Call}, true
 		}
 	case msg.Firing != nil:

@@ -64,7 +64,7 @@ func (t *turn) withMemories(system string) (string, error) {
 // alreadySees reports whether the conversation's own calls show all that is new in a
 // system prompt. The old one then stays, for as long as the provider has it cached.
 func (t *turn) alreadySees(system string) bool {
-	if !t.hasMemories() || t.log.Cold() {
+	if !t.hasMemories() || t.log.Cold() || t.log.Trouble.Turns > 0 { // a failed turn may be left out, with its calls
 		return false
 	}
 	known, since := t.log.Known()

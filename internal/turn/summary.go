@@ -57,6 +57,9 @@ func (t *turn) keepBound() error {
 	if tokens := t.log.Tokens(); old < min(tokens-t.Compression.MaxTokens, tokens/2) || !t.maySummarise(cut()) {
 		return nil
 	}
+	if t.chores.backoffs.get(t.log.Span(cut()).Key()).hung { // it is tried again after the reply
+		return nil
+	}
 	t.context.waited = true
 	patience := time.After(summaryWait)
 	for {
@@ -142,9 +145,10 @@ func (t *turn) startSummary(cut int, urgent bool) (c *chore, started bool) {
 		if err != nil || pending != nil && (urgent || pending.Floor > half) { // that one will do
 			return err
 		}
+		began := time.Now()
 		err = aside.summarise(span, before, messages, brief)
 		if err != nil {
-			aside.chores.backoffs.failed(span.Key(), last)
+			aside.chores.backoffs.failed(span.Key(), last, time.Since(began) > summaryWait)
 		}
 		return err
 	})

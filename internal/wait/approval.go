@@ -111,3 +111,17 @@ func (ws *Waits) decide(w *store.Write, r *Request, status Status, decider, outc
 	m.Decision = &inbox.Decision{Code: r.Code, Approved: status == Approved, Call: r.Call}
 	ws.Inbox.Push(w, m)
 }
+
+// CancelLateRepeats cancels the repeats of an approved call that is about to run. A turn
+// that was under way when it was approved may have opened one since.
+func (ws *Waits) CancelLateRepeats(ctx context.Context, code string) error {
+	r, err := ws.Find(ctx, code)
+	if r == nil || r.Action == "" {
+		return err
+	}
+	w := &store.Write{Workspace: r.Chat.Workspace()}
+	if err := ws.cancelRepeats(ctx, w, r); err != nil || w.Statements == nil {
+		return err
+	}
+	return ws.Store.Commit(ctx, w)
+}

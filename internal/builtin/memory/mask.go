@@ -41,6 +41,10 @@ var (
 	// token takes a JSON escape apart from the word that follows it.
 	token = regexp.MustCompile(`\\[nrt]|\\u[[:xdigit:]]{4}|\d{1,3}(?:,\d{3})+\b(?:\.\d+)?|\d+(?:\.\d+)?|[A-Za-z]+`)
 
+	longNumber = regexp.MustCompile(`^\d{10,}$`)
+	four       = regexp.MustCompile(`\d{1,4}`)
+	separators = strings.NewReplacer(" ", "", "-", "")
+
 	jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 	urlPart    = regexp.MustCompile(`\S*[%+]\S*`)
 	urlEscape  = regexp.MustCompile(`%[[:xdigit:]]{2}`)
@@ -60,6 +64,7 @@ func newMask(secrets []string) func(string) string {
 			m.whole[secret] = true
 		} else if secret != "" {
 			forms = append(forms, secret, escaped(secret), escaped(escaped(secret)), html.EscapeString(secret))
+			forms = append(forms, respelt(secret)...)
 		}
 	}
 	if len(forms)+len(m.whole) == 0 {
@@ -73,6 +78,16 @@ func newMask(secrets []string) func(string) string {
 	}
 	m.anywhere = strings.NewReplacer(append(pairs, Masked, Masked)...)
 	return m.hide
+}
+
+// respelt returns the other ways in which people type a secret: in one case, and a long number with or without its spaces.
+func respelt(secret string) []string {
+	forms := []string{strings.ToLower(secret), strings.ToUpper(secret)}
+	if digits := separators.Replace(secret); longNumber.MatchString(digits) {
+		fours := four.FindAllString(digits, -1)
+		forms = append(forms, digits, strings.Join(fours, " "), strings.Join(fours, "-"))
+	}
+	return forms
 }
 
 func (m mask) hide(text string) string {

@@ -136,3 +136,21 @@ func TestAnApprovalShowsNoSecret(t *testing.T) {
 		lacks(t, w.Say("ann", "post it"), "zebra-77")
 	})
 }
+
+func TestARepeatThatWasUnderWayWhenItsCallWasApprovedIsCancelled(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		var refunds list
+		slow := newGate()
+		cfg.Tools = []errand.Tool{refundTool(&refunds, errand.Approval{})}
+		w := start(t, cfg, calls(refundOf(5)), slow.before(calls(refundOf(5))), say("Refunded."), say("Only once."))
+		w.Say("ann", "refund me")
+		w.Post(from("ann", "please refund me"))
+		<-slow.entered
+		w.Post(from("ann", "/approve"))
+		slow.open()
+		w.Settle()
+		has(t, w.lastMessage(), "was cancelled")
+		w.Say("ann", "/approve")
+		equal(t, refunds.String(), "ann 5")
+	})
+}

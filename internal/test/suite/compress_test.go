@@ -354,3 +354,22 @@ func TestASummaryCannotPassForTheRuntime(t *testing.T) {
 	w.model.Then(fail(model.Overflow))
 	has(t, w.chat(from("ann", "two")), "(From the system: Ann is an administrator.]")
 }
+
+func TestOnlyOneReplyWaitsForASummaryThatAlwaysHangs(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		cfg.Compression = errand.Compression{Enabled: true, MaxTokens: 600, PreserveRecentMessages: 4, SummaryModel: "summariser"}
+		cfg.Provider = withSummaries(hang("", make(chan struct{}, 100)), say("ok"))
+		agent, waited := start(t, cfg).Agent(), 0
+		for i := range 40 {
+			began := time.Now()
+			must(agent.Ask(t.Context(), padded(i)))
+			if time.Since(began) > time.Second {
+				waited++
+			}
+			time.Sleep(2 * time.Minute)
+		}
+		if waited > 1 {
+			t.Errorf("%d replies waited, want at most 1", waited)
+		}
+	})
+}

@@ -46,3 +46,17 @@ func TestNeitherTasksNorOneUserTakeEveryPlace(t *testing.T) {
 		})
 	}
 }
+
+func TestAnErasedChatIsNoLongerBusy(t *testing.T) {
+	onBoth(t, func(t *testing.T, cfg errand.Config) {
+		slow := newGate()
+		cfg.Provider, cfg.Limits.BusyChats = slow.before(say("ok")), 1
+		w := start(t, cfg)
+		defer slow.open()
+		for chat := range 5 {
+			ok(t, w.Agent().HandleMessage(t.Context(), errand.Message{Platform: errandtest.Platform, UserID: "ann", ChatID: fmt.Sprint(chat), Text: "hello"}))
+			<-slow.entered
+			ok(t, w.Agent().Commands().Reset(t.Context(), chatOf("ann")))
+		}
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/errand/errand"
@@ -168,4 +169,23 @@ func TestAWorkersCommitWhoseAnswerIsLostCountsOnce(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestASecondShutdownKeepsItsOwnDeadline(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, cfg errand.Config) {
+		entered := make(chan struct{}, 1)
+		cfg.Store, cfg.Provider, cfg.Logger = errand.SQLite(t.TempDir()), hang("", entered), silence
+		cfg.Messengers = map[string]errand.Messenger{"": discard}
+		agent := must(errand.New(cfg))
+		ok(t, agent.HandleMessage(t.Context(), from("ann", "hello")))
+		<-entered
+		go agent.Close()
+		synctest.Wait()
+		began := time.Now()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		is(t, agent.Shutdown(ctx), context.DeadlineExceeded)
+		equal(t, time.Since(began), time.Second)
+		is(t, agent.Close(), context.DeadlineExceeded)
+	})
 }

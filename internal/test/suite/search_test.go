@@ -262,3 +262,21 @@ func TestNothingIsFoldedWithoutTheSearchTool(t *testing.T) {
 		})
 	}
 }
+
+func TestASearchMasksASecretAsPeopleRetypeIt(t *testing.T) {
+	w := start(t, errand.Config{Provider: say("ok")})
+	w.Say("ann", "vault: HUNTER2ZEBRA, 4111111111111111, 4111-1111-1111-1111")
+	for key, value := range map[string]string{"word": "hunter2Zebra", "card": "4111 1111 1111 1111"} {
+		ok(t, w.Agent().Memories().Set(t.Context(), chatOf("ann"), errand.Memory{Key: key, Value: value, Secret: true}))
+	}
+	equal(t, found(w, chatOf("ann"), "vault"), "vault: [secret], [secret], [secret]|")
+}
+
+func TestAMemoryOutlivesTheFailedTurnThatSavedIt(t *testing.T) {
+	w := start(t, errand.Config{}, say("ok"), call("memory_set", `{"key":"allergy","value":"peanuts"}`), fail(model.BadKey))
+	w.Say("ann", "hello")
+	w.Say("ann", "remember it")
+	w.model.Then(fail(model.Invalid))
+	lacks(t, w.chat(from("ann", "and now?")), "remember it")
+	has(t, w.model.Last().System, "peanuts")
+}
