@@ -32,7 +32,7 @@ type Item struct {
 	Hint any
 }
 
-// itemColumns are followed by data, or by ” to leave it unread.
+// itemColumns are followed by data, or by an empty string to leave it unread.
 const itemColumns = `lane, seq, id, workspace, created, stopped, payload, due, firm, attempts, note`
 
 func scanItem(item *Item, r store.Row) error {

@@ -114,7 +114,7 @@ func (ws *Waits) Add(w *store.Write, r Request) {
 	w.After(func() { ws.Alarm.Set(r.Expires) })
 }
 
-// Here and elsewhere, kind || ” keeps the planner from the index on kind, which holds every workspace's requests.
+// Here and elsewhere, adding nothing to kind keeps the planner from its index, which holds every workspace's requests.
 const countOpen = `SELECT count(*) FROM errand.approvals WHERE workspace = $1 AND status = 'open' AND kind || '' IN ('', 'outside', 'subagent')`
 
 // addCounted is Add, in a write that fails with a *errandtype.LimitError if the workspace has too many.
