@@ -50,7 +50,7 @@ func pages(t *testing.T) map[string]string {
 }
 
 // A sample that is not a whole file may use these without importing them.
-var samplePackages = strings.Fields(`bytes context crypto/subtle encoding/json errors fmt log log/slog net/http net/netip os regexp strconv strings time
+var samplePackages = strings.Fields(`bytes cmp context crypto/subtle encoding/json errors fmt log log/slog net/http net/netip os regexp strconv strings time
 	go.opentelemetry.io/otel gocloud.dev/blob github.com/jackc/pgx/v5/pgxpool
 	. ./bucket ./channel ./channel/aisdk ./channel/completions ./reader/office ./reader/voice ./channel/slack ./channel/telegram ./channel/web ./console ./errandtest ./postgres
 	./model ./model/anthropic ./model/fromenv ./model/gateway ./model/openai`)

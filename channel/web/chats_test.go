@@ -70,8 +70,9 @@ func TestPageListsRenamesAndDeletesConversations(t *testing.T) {
 	}
 	b.Click(`#chat-list [title=Delete]`)
 	b.pictures("delete")
+	b.is(`window.leaving = true`) // a click on this page would race with its move to a new conversation
 	b.Click("#deleting .danger")
-	b.Wait(`welcome.checkVisibility() && document.querySelectorAll("#chat-list a").length == 1`)
+	b.Wait(`!window.leaving && welcome.checkVisibility() && document.querySelectorAll("#chat-list a").length == 1`)
 	b.is(`document.querySelector("#chat-list a").click(), true`)
 	b.WaitText("#log", "echo Plan a weekend")
 }
