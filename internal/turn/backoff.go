@@ -19,7 +19,7 @@ type backoffs struct {
 
 type backoff struct {
 	from, entries int64
-	hung          bool // the last try took longer than a reply waits
+	hangs         int // tries that took longer than a reply waits
 }
 
 func (bs *backoffs) get(key string) backoff {
@@ -30,8 +30,12 @@ func (bs *backoffs) get(key string) backoff {
 
 // failed notes the failure of a summary that began when the log ended with last.
 func (bs *backoffs) failed(key string, last int64, hung bool) {
-	entries := min(max(2*bs.get(key).entries, firstBackoff), longestBackoff)
-	bs.byKey.Set(key, backoff{last, entries, hung})
+	b := bs.get(key)
+	b.from, b.entries = last, min(max(2*b.entries, firstBackoff), longestBackoff)
+	if hung {
+		b.hangs++
+	}
+	bs.byKey.Set(key, b)
 }
 
 // maySummarise reports whether there are messages before cut, and their summary has not failed lately.

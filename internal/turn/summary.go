@@ -57,7 +57,7 @@ func (t *turn) keepBound() error {
 	if tokens := t.log.Tokens(); old < min(tokens-t.Compression.MaxTokens, tokens/2) || !t.maySummarise(cut()) {
 		return nil
 	}
-	if t.chores.backoffs.get(t.log.Span(cut()).Key()).hung { // it is tried again after the reply
+	if t.chores.backoffs.get(t.log.Span(cut()).Key()).hangs > 1 { // once may be chance; now it is tried only after the reply
 		return nil
 	}
 	t.context.waited = true
