@@ -42,8 +42,10 @@ func newDriver(ctx context.Context, settings *pgxpool.Config, schema string) (_ 
 	forWriters.MaxConns, forWriters.MinConns, forWriters.MinIdleConns = batchWriters+1, 0, 0 // one is for large writes
 	d.writePrelude = readPrelude + beforeWrites
 	if !d.pooled { // the writers' sessions are theirs alone, so they are set up once
-		forWriters.ConnConfig.RuntimeParams = maps.Clone(planning)
-		maps.Copy(forWriters.ConnConfig.RuntimeParams, config.RuntimeParams)
+		params := map[string]string{}
+		maps.Copy(params, config.RuntimeParams)
+		maps.Copy(params, planning)
+		forWriters.ConnConfig.RuntimeParams = params
 		d.writePrelude = showSocket + beforeWrites
 	}
 	settings.MaxConns = max(settings.MaxConns-batchWriters, 1)
