@@ -2,11 +2,13 @@ package journal
 
 import (
 	"context"
+	"iter"
 	"strconv"
 	"strings"
 
 	"github.com/errand/errand/errandtype"
 	"github.com/errand/errand/internal/store"
+	"github.com/errand/errand/internal/workspace"
 )
 
 // Cause returns why the turn that e ends gave no answer, or not a whole one.
@@ -43,7 +45,7 @@ func From(ctx context.Context, s *store.Store, conversation string, seq int64, l
 
 // Notices returns the notices since a Unix millisecond, unless the conversation is a sub-agent's.
 func Notices(ctx context.Context, s *store.Store, conversation string, since int64) ([]Entry, error) {
-	start := []byte(`{"kind":"` + Notice + `"`)
+	start := Notice.start()
 	return store.List(ctx, s, scanEntry, `SELECT seq, turn, at, entry FROM errand.log WHERE conversation = $1 AND at >= $2
 		AND substr(entry, 1, `+strconv.Itoa(len(start))+`) = $3
 		AND EXISTS (SELECT 1 FROM errand.conversations WHERE key = $1 AND parent = '')`, conversation, since, start)
@@ -53,3 +55,11 @@ func Notices(ctx context.Context, s *store.Store, conversation string, since int
 func IsChild(ctx context.Context, s *store.Store, conversation, parent string) (bool, error) {
 	return s.Get(ctx, store.Select(`SELECT 1 FROM errand.conversations WHERE key = $1 AND parent = $2`, conversation, parent).To(new(int)))
 }
+
+// All yields a conversation's entries, the oldest first.
+func All(ctx context.Context, s *store.Store, conversation string) iter.Seq2[Entry, error] {
+	return store.Pages(workspace.ExportPage, func(last Entry, n int) ([]Entry, error) { return Since(ctx, s, conversation, last.Seq, n) })
+}
+
+// start is how a stored entry of the kind begins. By it the database passes over the others, and none is decoded.
+func (k Kind) start() []byte { return []byte(`{"kind":"` + k + `"`) }

@@ -3,7 +3,6 @@ package journal
 import (
 	"context"
 	"fmt"
-	"iter"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -54,17 +53,13 @@ func (ls *Logs) deleteChat(ctx context.Context, w *store.Write, of chat.Address)
 
 // DeleteFiles adds to w the statements that delete the files of a conversation's stored entries.
 func (ls *Logs) DeleteFiles(ctx context.Context, w *store.Write, key string) error {
-	for e, err := range ls.all(ctx, key) {
+	for e, err := range All(ctx, ls.store, key) {
 		if err != nil {
 			return err
 		}
 		files.DeleteRefs(w, e.Files)
 	}
 	return nil
-}
-
-func (ls *Logs) all(ctx context.Context, key string) iter.Seq2[Entry, error] {
-	return store.Pages(workspace.ExportPage, func(last Entry, n int) ([]Entry, error) { return Since(ctx, ls.store, key, last.Seq, n) })
 }
 
 func (ls *Logs) export(ctx context.Context, to *workspace.Archive) error {
@@ -87,7 +82,7 @@ func (ls *Logs) exportLog(ctx context.Context, to *workspace.Archive, name, key 
 	if err := to.Line(jsontext.Value(address)); err != nil {
 		return err
 	}
-	for entry, err := range ls.all(ctx, key) {
+	for entry, err := range All(ctx, ls.store, key) {
 		// The system prompt, the profile, a provider's own fields and its errors are the operator's.
 		entry.Opaque, entry.Failure = model.Opaque{}, ""
 		if err == nil && entry.Kind != Prompt && entry.Kind != Chosen {

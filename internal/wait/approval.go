@@ -82,7 +82,7 @@ func (ws *Waits) Decide(ctx context.Context, w *store.Write, r *Request, approve
 		status = Approved
 	}
 	ws.decide(w, r, status, by.UserID, fmt.Sprintf("was %s by %s", status, who), ask)
-	if !approve || r.Action == "" {
+	if !approve {
 		return nil
 	}
 	return ws.cancelRepeats(ctx, w, r)
@@ -91,6 +91,9 @@ func (ws *Waits) Decide(ctx context.Context, w *store.Write, r *Request, approve
 // cancelRepeats ends the sender's other requests in the chat for the call that r is
 // for, so that nobody approves it twice by mistake. The model can ask anew.
 func (ws *Waits) cancelRepeats(ctx context.Context, w *store.Write, r *Request) error {
+	if r.Action == "" { // format 1 stored it
+		return nil
+	}
 	open, err := ws.InChat(ctx, Approval, r.Chat)
 	for _, other := range open {
 		if other.Code != r.Code && other.Action == r.Action && other.Chat == r.Chat {
@@ -116,7 +119,7 @@ func (ws *Waits) decide(w *store.Write, r *Request, status Status, decider, outc
 // that was under way when it was approved may have opened one since.
 func (ws *Waits) CancelLateRepeats(ctx context.Context, code string) error {
 	r, err := ws.Find(ctx, code)
-	if r == nil || r.Action == "" {
+	if r == nil {
 		return err
 	}
 	w := &store.Write{Workspace: r.Chat.Workspace()}

@@ -24,9 +24,7 @@ func Holding(s *store.Store) workspace.Holding {
 // chat. A file is a call's if it was last written between that call and its result.
 func deleteFormat1(ctx context.Context, s *store.Store, w *store.Write, of chat.Address) error {
 	var answer journal.Entry
-	for e, err := range store.Pages(workspace.ExportPage, func(last journal.Entry, n int) ([]journal.Entry, error) {
-		return journal.Since(ctx, s, of.Conversation(), last.Seq, n)
-	}) {
+	for e, err := range journal.All(ctx, s, of.Conversation()) {
 		switch {
 		case err != nil:
 			return err
