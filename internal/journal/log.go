@@ -24,7 +24,7 @@ type Log struct {
 
 	place   Place
 	head    Head
-	unsaved []Entry
+	unsaved []*Entry
 
 	origins  []origin     // of Messages
 	slots    []model.Slot // for the next messages

@@ -21,7 +21,7 @@ type play struct {
 
 func (p *play) add(e Entry) {
 	e.At = 1 + p.log.Last()*100_000
-	p.log.Add(p.turn, e)
+	p.log.Add(p.turn, &e)
 }
 
 func (p *play) text() string {
@@ -98,7 +98,7 @@ func TestALogReadBackFromItsFloorIsTheOneInMemory(t *testing.T) {
 			back := Blank(Place{}, Head{Floor: p.log.Floor()})
 			for _, stored := range p.log.unsaved[max(p.log.Floor()-1, 0):] {
 				e := Entry{Seq: stored.Seq, Turn: stored.Turn, At: stored.At}
-				if err := codec.Decode(codec.Encode(&stored), &e); err != nil || !back.apply(&e) {
+				if err := codec.Decode(codec.Encode(stored), &e); err != nil || !back.apply(&e) {
 					t.Fatalf("seed %d: entry %d cannot be read: %v", seed, e.Seq, err)
 				}
 			}

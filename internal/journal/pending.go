@@ -47,10 +47,10 @@ func (s Span) Fence(w *store.Write) {
 }
 
 // Keep adds to w, which must be fenced, the statement that makes a Summary the pending one.
-func (s Span) Keep(w *store.Write, summary Entry) {
+func (s Span) Keep(w *store.Write, summary *Entry) {
 	summary.Kind, summary.Floor = Summary, s.Floor
 	w.Exec(`INSERT INTO errand.summaries (conversation, basis, entry) VALUES ($1, $2, $3)
-		ON CONFLICT (conversation) DO UPDATE SET basis = $2, entry = $3`, s.conversation, s.basis, codec.Encode(&summary))
+		ON CONFLICT (conversation) DO UPDATE SET basis = $2, entry = $3`, s.conversation, s.basis, codec.Encode(summary))
 }
 
 // Pending returns the conversation's pending summary, or nil if none fits the log that the span is from.

@@ -9,15 +9,16 @@ import (
 
 // With returns the log as it would be after entries of the kinds Unfiled and
 // Withdrawn, for a request to try. The copy is only for reading.
-func (l *Log) With(entries []Entry) *Log {
+func (l *Log) With(entries []*Entry) *Log {
 	if len(entries) == 0 {
 		return l
 	}
 	trial := *l
 	trial.Messages, trial.origins = slices.Clone(l.Messages), slices.Clone(l.origins)
 	for _, e := range entries {
-		e.Turn = l.Turn.ID
-		trial.apply(&e)
+		tried := *e
+		tried.Turn = l.Turn.ID
+		trial.apply(&tried)
 	}
 	return &trial
 }

@@ -99,11 +99,11 @@ func scanEntry(e *Entry, r store.Row) error {
 }
 
 // Add applies an entry of the given turn now, and leaves it to the next Append
-// to store. That suits entries which a restart would make again.
-func (l *Log) Add(turn string, e Entry) {
+// to store. That suits entries which a restart would make again. It is then the log's.
+func (l *Log) Add(turn string, e *Entry) {
 	e.Seq, e.Turn, e.At = l.head.Seq+1, turn, cmp.Or(e.At, time.Now().UnixMilli())
 	l.unsaved = append(l.unsaved, e)
-	l.apply(&l.unsaved[len(l.unsaved)-1])
+	l.apply(e)
 }
 
 // Unsaved reports whether any entry is not stored yet.
@@ -111,8 +111,8 @@ func (l *Log) Unsaved() bool { return len(l.unsaved) > 0 }
 
 // Uncharged returns the tokens of the entries that are not stored yet.
 func (l *Log) Uncharged() (tokens int) {
-	for i := range l.unsaved {
-		tokens += l.unsaved[i].Usage.Total()
+	for _, e := range l.unsaved {
+		tokens += e.Usage.Total()
 	}
 	return tokens
 }
@@ -127,15 +127,13 @@ type Payer struct {
 // Append adds entries to w, with the charge for their tokens. One with no Turn or
 // At gets the given turn and the time. Append has commit commit w, and applies the
 // entries unless that fails. They are then the log's, and must not be changed.
-func (l *Log) Append(w *store.Write, turn string, payer Payer, entries []Entry, commit func() error) error {
+func (l *Log) Append(w *store.Write, turn string, payer Payer, entries []*Entry, commit func() error) error {
 	now, floor := time.Now().UnixMilli(), l.head.Floor
-	for i := range entries {
-		e := &entries[i]
+	for i, e := range entries {
 		e.Seq, e.Turn, e.At = l.head.Seq+1+int64(i), cmp.Or(e.Turn, turn), cmp.Or(e.At, now)
 	}
-	for _, part := range [][]Entry{l.unsaved, entries} {
-		for i := range part {
-			e := &part[i]
+	for _, part := range [][]*Entry{l.unsaved, entries} {
+		for _, e := range part {
 			if e.Seq == 1 {
 				w.Exec(`INSERT INTO errand.conversations (key, workspace, address, oldest, parent) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
 					l.place.Key, w.Workspace, codec.Encode(l.place.Chat), e.At, l.place.Parent)
@@ -150,8 +148,8 @@ func (l *Log) Append(w *store.Write, turn string, payer Payer, entries []Entry, 
 		return err
 	}
 	l.unsaved = nil
-	for i := range entries {
-		l.apply(&entries[i])
+	for _, e := range entries {
+		l.apply(e)
 	}
 	return nil
 }

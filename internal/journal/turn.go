@@ -79,10 +79,10 @@ func (s *Step) Open() []int {
 }
 
 // Recorded returns the results that are in.
-func (s *Step) Recorded() (results []Entry) {
+func (s *Step) Recorded() (results []*Entry) {
 	for _, result := range s.Results {
 		if result != nil {
-			results = append(results, *result)
+			results = append(results, result)
 		}
 	}
 	return results

@@ -56,17 +56,25 @@ func (l *Lanes) work(c *Claim, first *Item) error {
 		if err == nil || c.Ctx.Err() != nil || errors.Is(err, errandtype.ErrTurnOver) || errors.Is(err, ErrDraining) || errors.Is(err, errandtype.ErrClosed) {
 			return err
 		}
-		if !errors.Is(err, errandtype.ErrUnavailable) {
-			c.Failures, c.Failure = c.Failures+1, err
+		if err := l.pauseAfter(c, err); err != nil {
+			return err
 		}
-		l.logger.Error("errand: a worker failed; it will be restarted", "lane", c.Key, "failures", c.Failures, guard.Attr(err))
-		select {
-		case <-time.After(min(time.Second<<min(max(c.Failures-1, 0), 6), time.Minute)):
-		case <-c.Ctx.Done():
-			return c.Ctx.Err()
-		case <-l.draining.Done():
-			return ErrDraining
-		}
+	}
+}
+
+// pauseAfter counts a worker's failure, and returns nil when it is time to start it again.
+func (l *Lanes) pauseAfter(c *Claim, failure error) error {
+	if !errors.Is(failure, errandtype.ErrUnavailable) {
+		c.Failures, c.Failure = c.Failures+1, failure
+	}
+	l.logger.Error("errand: a worker failed; it will be restarted", "lane", c.Key, "failures", c.Failures, guard.Attr(failure))
+	select {
+	case <-time.After(min(time.Second<<min(max(c.Failures-1, 0), 6), time.Minute)):
+		return nil
+	case <-c.Ctx.Done():
+		return c.Ctx.Err()
+	case <-l.draining.Done():
+		return ErrDraining
 	}
 }
 

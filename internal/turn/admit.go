@@ -50,13 +50,13 @@ func (t *turn) call(calls []model.Call, step, i int) *tool.Call {
 
 // recordCalls records an answer that makes calls. Those that will not run get
 // their results in the same commit, so that no restart can judge them otherwise.
-func (t *turn) recordCalls(answer journal.Entry) error {
+func (t *turn) recordCalls(answer *journal.Entry) error {
 	steering, err := t.steering()
 	if err != nil {
 		return err
 	}
 	answer.Held = t.draining()
-	var results []journal.Entry
+	var results []*journal.Entry
 	cleared := make([]clearance, len(answer.Calls))
 	for i := range answer.Calls {
 		c, fault := t.admit(answer.Calls, i)
@@ -68,7 +68,7 @@ func (t *turn) recordCalls(answer journal.Entry) error {
 			return err
 		}
 		if result != nil {
-			results = append(results, *result)
+			results = append(results, result)
 		} else {
 			cleared[i] = c
 		}
@@ -77,7 +77,7 @@ func (t *turn) recordCalls(answer journal.Entry) error {
 	if !anyCleared {
 		t.trace(w, answer.Calls, results)
 	}
-	if err := t.record(w, append([]journal.Entry{answer}, results...)...); err != nil {
+	if err := t.record(w, append([]*journal.Entry{answer}, results...)...); err != nil {
 		return err
 	}
 	t.draft.settle(t.log.Turn.Said, t.log.Turn.Steps+1)
@@ -124,14 +124,14 @@ func (t *turn) admit(calls []model.Call, i int) (clearance, error) {
 
 // hold returns the result of a call that does not run now, for a fault or for want
 // of approval, or else nil. earlier are the results that its step has so far.
-func (t *turn) hold(c clearance, i int, fault error, earlier []journal.Entry) (*journal.Entry, error) {
+func (t *turn) hold(c clearance, i int, fault error, earlier []*journal.Entry) (*journal.Entry, error) {
 	if fault == nil && t.needsApproval(c) {
 		return t.awaitApproval(c, i, earlier)
 	}
 	if fault == nil {
 		return nil, nil
 	}
-	return new(resultEntry(i, tool.Failed(fault.Error()))), nil
+	return resultEntry(i, tool.Failed(fault.Error())), nil
 }
 
 // repeats returns the last result that an identical call had in this turn, and how many in a row had it.

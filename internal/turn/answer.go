@@ -69,7 +69,7 @@ func (t *turn) callModel() error {
 		}
 		e.Text = spoken
 	}
-	if err := t.checkAnswer(&e); err != nil {
+	if err := t.checkAnswer(e); err != nil {
 		t.waste(resp, "the answer was withheld")
 		return t.fail(errandtype.ReasonWithheld, err)
 	}
@@ -81,9 +81,9 @@ func (t *turn) callModel() error {
 
 func isEmpty(m *model.Message) bool { return len(m.Calls) == 0 && strings.TrimSpace(m.Text) == "" }
 
-func answerEntry(resp *model.Response) journal.Entry {
+func answerEntry(resp *model.Response) *journal.Entry {
 	m := &resp.Message
-	e := journal.Entry{Kind: journal.Answer, Model: resp.Model, Usage: resp.Usage, Searched: resp.Searched}
+	e := &journal.Entry{Kind: journal.Answer, Model: resp.Model, Usage: resp.Usage, Searched: resp.Searched}
 	if strings.TrimSpace(m.Text) != "" {
 		e.Text = strings.ToValidUTF8(m.Text, "\uFFFD")
 	}
@@ -92,7 +92,7 @@ func answerEntry(resp *model.Response) journal.Entry {
 		return e
 	}
 	e.Calls = slices.Clone(m.Calls)
-	if json.Valid(m.Opaque.Data) {
+	if len(m.Opaque.Data) > 0 && json.Valid(m.Opaque.Data) {
 		e.Opaque = m.Opaque
 	}
 	return e
@@ -136,7 +136,7 @@ func (t *turn) screen(text string) (string, error) {
 }
 
 // conclude ends the turn with an answer that makes no call.
-func (t *turn) conclude(e journal.Entry, resp *model.Response) error {
+func (t *turn) conclude(e *journal.Entry, resp *model.Response) error {
 	reason, said := stopReasons[resp.Stop], t.log.Turn.Said
 	outcome := inbox.Outcome{}
 	switch {
@@ -197,7 +197,7 @@ func (t *turn) reject(resp *model.Response, text string, fault error) error {
 	if len(t.log.Turn.Rejected) < maxRejections {
 		return t.record(t.claim.Begin(), e)
 	}
-	t.log.Add(t.msg.Turn, e)
+	t.add(e)
 	return t.fail(errandtype.ReasonMalformed, fault)
 }
 
@@ -212,7 +212,7 @@ func (t *turn) failModel(err error) error {
 	}
 	switch class := model.ClassOf(err); {
 	case errors.Is(err, errSteered):
-		t.log.Add(t.msg.Turn, journal.Entry{Kind: journal.Wasted, Setback: journal.Steered, Failure: err.Error()})
+		t.add(&journal.Entry{Kind: journal.Wasted, Setback: journal.Steered, Failure: err.Error()})
 		return nil
 	case class == model.Overflow:
 		return t.fail(errandtype.ReasonTooLong, err)

@@ -36,20 +36,20 @@ func (t *turn) needsApproval(c clearance) bool {
 
 // awaitApproval returns the interim result of a call that needs approval, with the code that
 // its request will have. earlier are the results that its step has so far.
-func (t *turn) awaitApproval(c clearance, i int, earlier []journal.Entry) (*journal.Entry, error) {
+func (t *turn) awaitApproval(c clearance, i int, earlier []*journal.Entry) (*journal.Entry, error) {
 	var opening []string
 	for _, e := range earlier {
 		if e.Approval == "" {
 			continue
 		}
 		if isSameCall(c.call.Siblings[e.Call], c.call.Call) {
-			return new(resultEntry(i, tool.Failed("not run: it repeats the call of approval request "+e.Approval+". If it is needed twice, make it again after that has run"))), nil
+			return resultEntry(i, tool.Failed("not run: it repeats the call of approval request "+e.Approval+". If it is needed twice, make it again after that has run")), nil
 		}
 		opening = append(opening, e.Approval)
 	}
 	code, err := t.Waits.NewCode(t.ctx, t.msg.Chat.Workspace(), opening)
 	if _, full := errors.AsType[*errandtype.LimitError](err); full {
-		return new(resultEntry(i, tool.Failed("not run: it needs approval, and "+err.Error()))), nil
+		return resultEntry(i, tool.Failed("not run: it needs approval, and "+err.Error())), nil
 	}
 	return &journal.Entry{Kind: journal.Result, Call: i, Approval: code,
 		Text: "Not run yet: waiting for approval (request " + code + "). A later message will give the outcome; do not make this call again."}, err
@@ -85,7 +85,7 @@ func (t *turn) askApproval() error {
 		}
 		asks = append(asks, ask)
 	}
-	notice := journal.Entry{Kind: journal.Notice, Asks: asks}
+	notice := &journal.Entry{Kind: journal.Notice, Asks: asks}
 	for _, ask := range asks {
 		notice.Text = journal.Paragraphs(notice.Text, ask.Text)
 	}

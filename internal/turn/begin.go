@@ -17,21 +17,25 @@ import (
 // begin adds the turn's first entries, or else deals with an item that needs no turn.
 func (t *turn) begin() error {
 	msg := t.msg
-	e := journal.Entry{Kind: journal.Input, At: t.item.Created.UnixMilli(), Text: msg.Text, Author: journal.BySystem, Speaker: speakerOf(msg), Meta: msg.Meta}
 	switch {
+	case msg.FromUser():
+		return t.gather()
 	case msg.Fresh:
-		return t.end(t.claim.Begin(), ending{Outcome: inbox.Outcome{Text: msg.Text}}, journal.Entry{Kind: journal.Fresh})
+		return t.end(t.claim.Begin(), ending{Outcome: inbox.Outcome{Text: msg.Text}}, &journal.Entry{Kind: journal.Fresh})
 	case msg.Kind == inbox.Aside:
 		return t.recordSaid()
 	case msg.Kind == inbox.HandedBack:
 		return t.resumeAfterStaff()
+	}
+	e := &journal.Entry{Kind: journal.Input, At: t.item.Created.UnixMilli(), Text: msg.Text, Author: journal.BySystem, Speaker: speakerOf(msg), Meta: msg.Meta}
+	switch {
 	case msg.Kind == inbox.Unanswered:
 		if !slices.ContainsFunc(t.log.Unanswered, func(s journal.Sender) bool { return s.Speaker == e.Speaker }) {
 			return t.finish(t.claim.Begin())
 		}
 		e.Header = t.header("From the system")
 	case msg.Kind == inbox.Late:
-		e = t.outcomeEntry(e)
+		t.asOutcome(e)
 	case msg.Decision != nil:
 		e.Header, e.Approval = t.header("From the system"), msg.Decision.Code
 		if msg.Decision.Approved {
@@ -49,8 +53,6 @@ func (t *turn) begin() error {
 			"If it is a check with nothing to report, answer only " + noReply + ", and nothing is sent.")
 	case msg.Within != nil:
 		e.Author, e.Header = journal.ByAgent, t.header("")
-	default:
-		return t.gather()
 	}
 	t.log.Add(msg.Turn, e)
 	return nil
@@ -84,14 +86,15 @@ func fromMember(address chat.Address, name string) string {
 
 var notInHeader = strings.NewReplacer("[", "(", "]", ")", "|", "/")
 
-func (t *turn) inputEntry(m *inbox.Message, at time.Time) journal.Entry {
-	return journal.Entry{
+func (t *turn) inputEntry(m *inbox.Message, at time.Time) *journal.Entry {
+	return &journal.Entry{
 		Kind: journal.Input, At: at.UnixMilli(), Text: m.Text, Files: m.Files, ID: m.ID, Meta: m.Meta, Speaker: speakerOf(m),
 		Header: t.headerAt(at, fromMember(m.Chat, cmp.Or(m.UserName, m.Chat.UserID))),
 	}
 }
 
-func (t *turn) outcomeEntry(e journal.Entry) journal.Entry {
+// asOutcome makes e the late result that the turn's message carries.
+func (t *turn) asOutcome(e *journal.Entry) {
 	result := t.msg.Result
 	e.Kind, e.Wait, e.Calls, e.Passed = journal.Outcome, result.Code, []model.Call{result.Call}, result.Usage
 	e.Header = t.header("From the system") + "\nAn earlier call of " + result.Call.Name + " has its outcome. The call is shown again with it, and did not run again."
@@ -99,7 +102,6 @@ func (t *turn) outcomeEntry(e journal.Entry) journal.Entry {
 	if !e.IsError {
 		e.Effect = journal.WentThrough
 	}
-	return e
 }
 
 func (t *turn) reportText(r inbox.Report) string {
@@ -120,7 +122,7 @@ func (t *turn) readFiles() error {
 		if err == nil && changed {
 			refs[i] = read
 			files.Fit(refs)
-			err = t.record(w, journal.Entry{Kind: journal.Read, Until: seq, Files: slices.Clone(refs)})
+			err = t.record(w, &journal.Entry{Kind: journal.Read, Until: seq, Files: slices.Clone(refs)})
 		}
 		if err != nil {
 			return err

@@ -62,7 +62,7 @@ func (t *turn) runCalls() error {
 // resumeCalls clears the open calls that have never started or may start again,
 // after the same checks as at first, and reports the others as interrupted.
 func (t *turn) resumeCalls(step *journal.Step) error {
-	var entries []journal.Entry
+	var entries []*journal.Entry
 	cleared := make([]clearance, len(step.Calls))
 	open := step.Open()
 	for _, i := range open {
@@ -84,12 +84,12 @@ func (t *turn) resumeCalls(step *journal.Step) error {
 			return err
 		}
 		if result != nil {
-			entries = append(entries, *result)
+			entries = append(entries, result)
 		}
 	}
 	w := t.claim.Begin()
 	if len(entries) < len(open) {
-		entries, t.cleared = append(entries, journal.Entry{Kind: journal.Attempt}), cleared
+		entries, t.cleared = append(entries, &journal.Entry{Kind: journal.Attempt}), cleared
 	} else {
 		t.trace(w, step.Calls, entries)
 	}
@@ -107,12 +107,13 @@ func (t *turn) runCall(step *journal.Step, i int, c clearance) error {
 	}
 	began := time.Now()
 	_, err := t.Tools.Run(t.ctx, c.tool, c.call, func(result tool.Result) error {
-		e := resultEntry(i, result)
-		e.Millis = time.Since(began).Milliseconds()
-		if !result.IsError && (!c.tool.Builtin || len(result.Write.Statements) > 0) {
-			e.Effect = journal.WentThrough
-		}
+		took := time.Since(began)
 		for {
+			e := resultEntry(i, result)
+			e.Millis = took.Milliseconds()
+			if !result.IsError && (!c.tool.Builtin || len(result.Write.Statements) > 0) {
+				e.Effect = journal.WentThrough
+			}
 			if err := t.recordResult(step, c.call, result, e); !errors.Is(err, wait.ErrTaken) || result.Wait == nil {
 				return err
 			}
@@ -121,14 +122,14 @@ func (t *turn) runCall(step *journal.Step, i int, c clearance) error {
 	return err
 }
 
-func (t *turn) recordResult(step *journal.Step, call *tool.Call, result tool.Result, e journal.Entry) error {
+func (t *turn) recordResult(step *journal.Step, call *tool.Call, result tool.Result, e *journal.Entry) error {
 	w := t.claim.Begin()
 	w.Include(result.Write)
 	if sub, ok := t.Subagents[call.Name]; ok && !result.IsError {
-		t.delegate(w, &e, call, sub)
+		t.delegate(w, e, call, sub)
 	}
 	if result.Wait != nil {
-		if err := t.beginWait(w, &e, call.Call, result.Wait); err != nil {
+		if err := t.beginWait(w, e, call.Call, result.Wait); err != nil {
 			return err
 		}
 	}
@@ -145,7 +146,7 @@ func (t *turn) recordResult(step *journal.Step, call *tool.Call, result tool.Res
 	defer t.recording.Unlock()
 	e.Header = t.remarkOnRepeat(call.Call, e.Text)
 	if t.debug && len(step.Open()) == 1 {
-		t.trace(w, step.Calls, []journal.Entry{e})
+		t.trace(w, step.Calls, []*journal.Entry{e})
 	}
 	return t.record(w, e)
 }
@@ -183,8 +184,8 @@ func (t *turn) waitFor(call model.Call, lifetime time.Duration) wait.Request {
 	}
 }
 
-func resultEntry(call int, result tool.Result) journal.Entry {
-	e := journal.Entry{Kind: journal.Result, Call: call, Text: chat.Defuse(result.Text), IsError: result.IsError, Failure: result.Detail}
+func resultEntry(call int, result tool.Result) *journal.Entry {
+	e := &journal.Entry{Kind: journal.Result, Call: call, Text: chat.Defuse(result.Text), IsError: result.IsError, Failure: result.Detail}
 	if result.Unknown {
 		e.Effect = journal.Unknown
 	}

@@ -136,7 +136,7 @@ func (t *turn) fold() bool {
 	end := t.stale()
 	_, bulk := t.log.Weigh(end)
 	if bulk > 0 {
-		t.log.Add(t.msg.Turn, journal.Entry{Kind: journal.Folded, Until: t.log.Seq(end) - 1})
+		t.add(&journal.Entry{Kind: journal.Folded, Until: t.log.Seq(end) - 1})
 	}
 	return bulk > 0
 }
@@ -155,11 +155,11 @@ func (t *turn) retireFiles() {
 		if newest || count <= files.MaxShown && size <= files.MaxShownBytes || len(t.log.Files(i)) == 0 {
 			continue
 		}
-		e := journal.Entry{Kind: journal.Unfiled, Until: t.log.Seq(i), Text: files.Older}
+		e := &journal.Entry{Kind: journal.Unfiled, Until: t.log.Seq(i), Text: files.Older}
 		if t.canRecall() {
 			e.Text += ", but " + memory.SearchTool + " finds it by its name"
 		}
-		t.log.Add(t.msg.Turn, e)
+		t.add(e)
 		return
 	}
 }

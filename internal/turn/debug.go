@@ -13,7 +13,7 @@ import (
 )
 
 // trace adds to w the message that /debug shows for a step, whose last results w records.
-func (t *turn) trace(w *store.Write, calls []model.Call, last []journal.Entry) {
+func (t *turn) trace(w *store.Write, calls []model.Call, last []*journal.Entry) {
 	if !t.debug {
 		return
 	}

@@ -45,7 +45,7 @@ func (t *turn) fail(reason errandtype.Reason, cause error) error {
 		t.Logger.Error("errand: a turn failed", "reason", reason, "conversation", t.place.Key, loggable(cause))
 	}
 	// What a filter stopped would have it stop every later request too.
-	notice := journal.Entry{Text: t.notice(reason, cause), Withdraws: reason == errandtype.ReasonFiltered || reason == errandtype.ReasonRefused}
+	notice := &journal.Entry{Text: t.notice(reason, cause), Withdraws: reason == errandtype.ReasonFiltered || reason == errandtype.ReasonRefused}
 	if reason == errandtype.ReasonModel {
 		notice.Shown = t.shown()
 	}
@@ -62,7 +62,7 @@ func (t *turn) stop() error {
 	if by == queue.ByStaff {
 		phrase, failure.Detail = words.New("notice.stopped_by_staff", "(Stopped by our staff.)"), "by staff"
 	}
-	notice := journal.Entry{Shown: t.shown(), Text: strings.TrimSpace(t.say(phrase) + " " + t.effects())}
+	notice := &journal.Entry{Shown: t.shown(), Text: strings.TrimSpace(t.say(phrase) + " " + t.effects())}
 	if t.msg.Firing != nil {
 		notice.Text = journal.Paragraphs(t.say(t.taskPhrase()), notice.Text)
 	}
@@ -70,7 +70,7 @@ func (t *turn) stop() error {
 	return t.endEarly(notice, failure, by == queue.ByUser && t.msg.FromUser() && t.log.Turn.Said+notice.Shown == "")
 }
 
-func (t *turn) endEarly(notice journal.Entry, failure *inbox.Failure, quiet bool) error {
+func (t *turn) endEarly(notice *journal.Entry, failure *inbox.Failure, quiet bool) error {
 	notice.Kind, notice.Failure = journal.Notice, failure.Error()
 	if step := t.log.Turn.Step; step != nil {
 		for _, result := range step.Recorded() {
@@ -84,7 +84,7 @@ func (t *turn) endEarly(notice journal.Entry, failure *inbox.Failure, quiet bool
 }
 
 // closeCalls returns results for the step's calls that have none, so that the log stays valid.
-func (t *turn) closeCalls() (entries []journal.Entry) {
+func (t *turn) closeCalls() (entries []*journal.Entry) {
 	step := t.log.Turn.Step
 	for i := 0; step != nil && i < len(step.Results); i++ {
 		switch {
@@ -107,9 +107,9 @@ func loggable(err error) slog.Attr {
 }
 
 // end commits together the turn's last entries, all that tells of its end, and its message's removal from the inbox.
-func (t *turn) end(w *store.Write, e ending, entries ...journal.Entry) error {
+func (t *turn) end(w *store.Write, e ending, entries ...*journal.Entry) error {
 	defer t.afterReply()()
-	last := &entries[len(entries)-1]
+	last := entries[len(entries)-1]
 	e.usage = t.log.Turn.Usage.Add(last.Usage)
 	t.draft.end(e.Text, last.Kind == journal.Answer || last.Kind == journal.Done)
 	if err := t.tell(w, e); err != nil {
@@ -176,7 +176,7 @@ func (t *turn) reply(w *store.Write, text string, asks []journal.Ask, failed boo
 func (t *turn) finish(w *store.Write) error { return t.finishWith(w, nil, func() {}) }
 
 // finishWith is finish with the item's last entries. It calls numbered once they have their places.
-func (t *turn) finishWith(w *store.Write, entries []journal.Entry, numbered func()) error {
+func (t *turn) finishWith(w *store.Write, entries []*journal.Entry, numbered func()) error {
 	err := t.append(w, entries, func() (err error) {
 		numbered()
 		if t.msg.Standalone {

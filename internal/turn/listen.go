@@ -107,7 +107,7 @@ func later(a, b time.Time) time.Time   { return slices.MaxFunc([]time.Time{a, b}
 
 // take adds messages to the turn, the parts of one as one, and reports whether any says anything.
 func (t *turn) take(arrivals []arrival) bool {
-	var entries []journal.Entry
+	var entries []*journal.Entry
 	open := false // the last entry takes further parts
 	for _, a := range arrivals {
 		if a.item.Seq != t.item.Seq {
@@ -117,7 +117,7 @@ func (t *turn) take(arrivals []arrival) bool {
 		switch {
 		case a.isEmpty():
 		case open:
-			e := &entries[len(entries)-1]
+			e := entries[len(entries)-1]
 			e.Text, e.Files = strings.Trim(e.Text+"\n"+a.Text, "\n"), slices.Concat(e.Files, a.Files)
 			files.Fit(e.Files)
 		default:
@@ -125,7 +125,7 @@ func (t *turn) take(arrivals []arrival) bool {
 		}
 	}
 	for _, e := range entries {
-		t.log.Add(t.msg.Turn, e)
+		t.add(e)
 	}
 	return len(entries) > 0
 }

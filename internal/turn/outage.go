@@ -51,12 +51,12 @@ func (t *turn) isWrongAddress(outage *pace.Outage) bool {
 // log gets the first failure only, so an hour of them does not fill it.
 func (t *turn) postpone(setback journal.Setback, cause error, since, retry time.Time) error {
 	now, state := time.Now(), &t.log.Turn
-	e := journal.Entry{Kind: journal.Wasted, Setback: setback, Failure: limit.Brief(cause.Error(), 1000), Millis: now.Sub(since).Milliseconds()}
+	e := &journal.Entry{Kind: journal.Wasted, Setback: setback, Failure: limit.Brief(cause.Error(), 1000), Millis: now.Sub(since).Milliseconds()}
 	if outage, ok := errors.AsType[*pace.Outage](cause); ok && outage.Err.RetryAfter > tellAfter && retry.Sub(now) > tellAfter {
 		e.Until = retry.UnixMilli()
 	}
 	if state.DownSince.IsZero() || e.Until > 0 {
-		t.log.Add(t.msg.Turn, e)
+		t.add(e)
 	}
 	return t.parkInTrouble(retry)
 }
@@ -81,7 +81,7 @@ func (t *turn) parkInTrouble(retry time.Time) error {
 
 // tellOfDelay tells the user once, however many sub-agents are held up.
 func (t *turn) tellOfDelay() error {
-	t.log.Add(t.msg.Turn, journal.Entry{Kind: journal.Wasted, Setback: journal.Delayed})
+	t.add(&journal.Entry{Kind: journal.Wasted, Setback: journal.Delayed})
 	watched := t.watched()
 	if watched == "" {
 		return nil

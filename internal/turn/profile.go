@@ -38,7 +38,7 @@ func (t *turn) choose(resumed bool) (prompt string, err error) {
 	t.use(overlay(overlay(journal.Choice{}, t.Default), picked), picked.Provider)
 	t.profile.OwnProvider = picked.Provider != nil
 	if !resumed && (t.Prepare != nil || t.log.Turn.Unprepared) {
-		t.log.Add(t.msg.Turn, journal.Entry{Kind: journal.Chosen, Choice: new(t.profile)})
+		t.add(&journal.Entry{Kind: journal.Chosen, Choice: new(t.profile)})
 	}
 	return prompt, nil
 }
@@ -88,7 +88,7 @@ func (t *turn) renewContext() {
 	}
 	if renewed := overlay(t.profile, picked).Context; renewed != t.profile.Context {
 		t.profile.Context = renewed
-		t.log.Add(t.msg.Turn, journal.Entry{Kind: journal.Chosen, Choice: new(t.profile)})
+		t.add(&journal.Entry{Kind: journal.Chosen, Choice: new(t.profile)})
 	}
 }
 

@@ -33,7 +33,7 @@ func (t *turn) setPrompt(own string, resumed bool) error {
 	case t.offer.Digest == t.log.Tools && t.alreadySees(system):
 		t.log.Know(system)
 	default:
-		t.log.Add(t.msg.Turn, journal.Entry{Kind: journal.Prompt, Text: system, Tools: t.offer.Digest})
+		t.add(&journal.Entry{Kind: journal.Prompt, Text: system, Tools: t.offer.Digest})
 	}
 	return nil
 }
@@ -45,7 +45,7 @@ func (t *turn) maskSummary() error {
 		return err
 	}
 	if masked := mask(t.log.Summary); masked != t.log.Summary {
-		t.log.Add(t.msg.Turn, journal.Entry{Kind: journal.Summary, Text: masked, Floor: t.log.Floor()})
+		t.add(&journal.Entry{Kind: journal.Summary, Text: masked, Floor: t.log.Floor()})
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func (t *turn) answer(again bool) (*model.Response, error) {
 		}
 		resp, err = t.ask(nil)
 	}
-	var remedies [][]journal.Entry
+	var remedies [][]*journal.Entry
 	if t.isRefusal(resp, err) {
 		remedies = t.remedies(err != nil)
 	} else if t.log.Trouble.Turns > 0 && t.mayBeRefusal(resp, err, again) {
@@ -58,7 +58,7 @@ func (t *turn) answer(again bool) (*model.Response, error) {
 		}
 		t.waste(resp, cmp.Or(err, errors.New("the model declined")).Error())
 		for i := 0; i < len(remedy) && failure == nil; i++ {
-			t.log.Add(t.msg.Turn, remedy[i])
+			t.add(remedy[i])
 		}
 		return cured, failure
 	}
@@ -100,14 +100,14 @@ func declined(resp *model.Response) bool {
 
 // remedies lists what to try, the smallest loss first. failed says that the request got an error. A model
 // that only declines may do so for what the conversation is about, and is not soon asked without that.
-func (t *turn) remedies(failed bool) (remedies [][]journal.Entry) {
+func (t *turn) remedies(failed bool) (remedies [][]*journal.Entry) {
 	trouble := t.log.Trouble
-	since := func(floor int64) journal.Entry {
-		return journal.Entry{Kind: journal.Withdrawn, Floor: floor, Until: t.log.Turn.First - 1}
+	since := func(floor int64) *journal.Entry {
+		return &journal.Entry{Kind: journal.Withdrawn, Floor: floor, Until: t.log.Turn.First - 1}
 	}
-	try := func(entries ...journal.Entry) { remedies = append(remedies, entries) }
-	var left []journal.Entry // what the later remedies leave out besides their own part
-	tryAlso := func(e journal.Entry) { try(append(slices.Clip(left), e)...) }
+	try := func(entries ...*journal.Entry) { remedies = append(remedies, entries) }
+	var left []*journal.Entry // what the later remedies leave out besides their own part
+	tryAlso := func(e *journal.Entry) { try(append(slices.Clip(left), e)...) }
 	if trouble.Turns > 0 {
 		left = append(left, since(trouble.From))
 		try(left...)
@@ -122,13 +122,13 @@ func (t *turn) remedies(failed bool) (remedies [][]journal.Entry) {
 		}
 	}
 	answer := t.untriedAnswer()
-	withoutAnswer := journal.Entry{Kind: journal.Withdrawn, Floor: answer, Until: answer}
+	withoutAnswer := &journal.Entry{Kind: journal.Withdrawn, Floor: answer, Until: answer}
 	if answer > 0 {
 		tryAlso(withoutAnswer)
 	}
 	// The next turn has the memories again, as one may have been deleted by then.
 	if rest, _ := memory.Split(t.log.System); rest != t.log.System && t.hasMemories() {
-		forgetting := journal.Entry{Kind: journal.Prompt, Text: journal.Paragraphs(rest, memoriesRefused), Tools: t.log.Tools}
+		forgetting := &journal.Entry{Kind: journal.Prompt, Text: journal.Paragraphs(rest, memoriesRefused), Tools: t.log.Tools}
 		try(forgetting)
 		if left != nil {
 			tryAlso(forgetting)
@@ -162,7 +162,7 @@ func (t *turn) untriedAnswer() int64 {
 
 // filesToHide lists ever larger sets of attachments: each of the latest message's
 // alone, those of one type, all of them, and those of every message.
-func (t *turn) filesToHide() (sets []journal.Entry) {
+func (t *turn) filesToHide() (sets []*journal.Entry) {
 	var holders []int
 	for i := range t.log.Messages {
 		if len(t.log.Files(i)) > 0 {
@@ -171,7 +171,7 @@ func (t *turn) filesToHide() (sets []journal.Entry) {
 	}
 	last := holders[len(holders)-1]
 	hide := func(floor int64, refs ...files.Ref) {
-		sets = append(sets, journal.Entry{Kind: journal.Unfiled, Floor: floor, Until: everything, Files: refs, Text: files.Refused})
+		sets = append(sets, &journal.Entry{Kind: journal.Unfiled, Floor: floor, Until: everything, Files: refs, Text: files.Refused})
 	}
 	seq, latest := t.log.Seq(last), t.log.Files(last)
 	byType := map[string][]files.Ref{}

@@ -22,7 +22,7 @@ const attemptTimeout = 20 * time.Minute
 const providerFailed model.Class = "provider failed"
 
 // ask asks the model for the turn's next answer, on the log as it would be after a remedy.
-func (t *turn) ask(remedy []journal.Entry) (*model.Response, error) {
+func (t *turn) ask(remedy []*journal.Entry) (*model.Response, error) {
 	ctx, done := t.steerable()
 	defer done()
 	log := t.log.With(remedy)
@@ -118,10 +118,8 @@ func (t *turn) generate(ctx context.Context, modelName string, call func(context
 }
 
 func (t *turn) attempt(ctx context.Context, req *model.Request) (resp *model.Response, err error) {
-	limited, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	limited, span := t.Telemetry.Model(limited, t.provider, req.Model)
-	resp, err = t.callProvider(limited, req)
+	traced, span := t.Telemetry.Model(ctx, t.provider, req.Model)
+	resp, err = t.callProvider(traced, req)
 	if err == nil && resp == nil {
 		err = errors.New("it returned neither a response nor an error")
 	}
@@ -137,32 +135,36 @@ func (t *turn) attempt(ctx context.Context, req *model.Request) (resp *model.Res
 		return nil, context.Cause(ctx)
 	case model.ClassOf(err) != "":
 		return nil, err
-	case limited.Err() != nil:
-		return nil, &model.Error{Class: model.Unavailable, Err: err}
 	}
 	return nil, &model.Error{Class: providerFailed, Err: err}
 }
 
-// callProvider returns when ctx ends, even if the provider does not. That takes a
-// second goroutine for the whole call, a tenth of a waiting turn's memory.
+// callProvider returns in time, even if the provider does not. That takes a timer and
+// a second goroutine for the whole call, a tenth of a waiting turn's memory.
 func (t *turn) callProvider(ctx context.Context, req *model.Request) (resp *model.Response, err error) {
-	if t.provider != t.Trusted {
-		return guard.Await(ctx, t.Tools.Crew, func() (*model.Response, error) { return t.provider.Generate(ctx, req) })
+	if t.provider == t.Trusted {
+		err = guard.Call(func() (err error) {
+			resp, err = t.provider.Generate(ctx, req)
+			return err
+		})
+		return resp, err
 	}
-	err = guard.Call(func() (err error) {
-		resp, err = t.provider.Generate(ctx, req)
-		return err
-	})
+	limited, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	resp, err = guard.Await(limited, t.Tools.Crew, func() (*model.Response, error) { return t.provider.Generate(limited, req) })
+	if err != nil && limited.Err() != nil && model.ClassOf(err) == "" {
+		err = &model.Error{Class: model.Unavailable, Err: err}
+	}
 	return resp, err
 }
 
 // waste notes an attempt that came to nothing, and has its tokens counted. resp may be nil.
 func (t *turn) waste(resp *model.Response, cause string) {
-	t.log.Add(t.msg.Turn, wastedEntry(resp, cause))
+	t.add(wastedEntry(resp, cause))
 }
 
-func wastedEntry(resp *model.Response, cause string) journal.Entry {
-	e := journal.Entry{Kind: journal.Wasted, Failure: limit.Brief(cause, 1000)}
+func wastedEntry(resp *model.Response, cause string) *journal.Entry {
+	e := &journal.Entry{Kind: journal.Wasted, Failure: limit.Brief(cause, 1000)}
 	if resp != nil {
 		e.Model, e.Usage = resp.Model, resp.Usage
 	}

@@ -38,7 +38,7 @@ type Settings struct {
 	// Default is the profile of Config. Prepare, unless it is nil, picks another for a turn.
 	Default errandtype.Profile
 	Prepare func(ctx context.Context, m *inbox.Message, text string) (errandtype.Profile, error)
-	// Trusted, unless it is nil, is a provider that runs none of the program's code, and returns when its context ends.
+	// Trusted, unless it is nil, is a provider that runs none of the program's code, has a timeout, and returns when its context ends.
 	Trusted model.Provider
 	// Prompt, unless it is nil, gives the system prompt where the profile has none.
 	Prompt    func(ctx context.Context, address chat.Address) (string, error)
@@ -148,7 +148,7 @@ func (r *Runner) open(c *queue.Claim, item *queue.Item) (*turn, error) {
 func (r *Runner) giveUp(c *queue.Claim, item *queue.Item, t *turn) (more bool, err error) {
 	if t != nil && c.Failures == maxFailures {
 		if t.log.Turn.ID != t.msg.Turn { // its text may be what the store refuses
-			t.log.Add(t.msg.Turn, journal.Entry{Kind: journal.Input, Author: journal.BySystem, Header: t.header("From the system"), Text: "A message was lost."})
+			t.add(&journal.Entry{Kind: journal.Input, Author: journal.BySystem, Header: t.header("From the system"), Text: "A message was lost."})
 		}
 		err := t.fail(errandtype.ReasonInternal, c.Failure)
 		return t.more, err

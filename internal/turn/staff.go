@@ -30,7 +30,7 @@ func (t *turn) isForStaff() bool {
 
 // leaveToStaff ends the turn with no answer and no notice. A reminder still arrives, as it was written.
 func (t *turn) leaveToStaff() error {
-	last := journal.Entry{Kind: journal.Deferred, Shown: t.shown()}
+	last := &journal.Entry{Kind: journal.Deferred, Shown: t.shown()}
 	e := ending{Outcome: inbox.Outcome{Failure: failureOf(errandtype.ReasonTakenOver, nil)}}
 	if t.msg.Firing != nil {
 		last.Kind, last.Text, e.Failure = journal.Notice, t.say(t.taskPhrase()), nil
@@ -91,9 +91,9 @@ func (r *Runner) PersonTool() *tool.Tool {
 // recordSaid adds messages that start no turn. Each counts as a turn of its own, so that retention can part them.
 func (t *turn) recordSaid() error {
 	defer t.afterReply()()
-	entries := make([]journal.Entry, len(t.msg.Said))
+	entries := make([]*journal.Entry, len(t.msg.Said))
 	for i, said := range t.msg.Said {
-		e := journal.Entry{Kind: journal.Said, Turn: fmt.Sprint(t.msg.Turn, "-", i), At: said.At.UnixMilli(), Author: said.Author, Speaker: said.Speaker, Text: said.Text}
+		e := &journal.Entry{Kind: journal.Said, Turn: fmt.Sprint(t.msg.Turn, "-", i), At: said.At.UnixMilli(), Author: said.Author, Speaker: said.Speaker, Text: said.Text}
 		switch said.Author {
 		case journal.ByStaff:
 			e.Header = t.headerAt(said.At, "From our staff, to the user")

@@ -92,7 +92,7 @@ func (t *turn) chooseAsSubagent() (prompt string, err error) {
 		err = t.recoverProvider()
 	}
 	if err == nil && t.log.Turn.Choice == nil {
-		t.log.Add(t.msg.Turn, journal.Entry{Kind: journal.Chosen, Choice: &profile})
+		t.add(&journal.Entry{Kind: journal.Chosen, Choice: &profile})
 	}
 	return cmp.Or(sub.Profile.SystemPrompt, subagentPrompt), err
 }
@@ -100,14 +100,14 @@ func (t *turn) chooseAsSubagent() (prompt string, err error) {
 // collect records the reports of the step's sub-agents, and parks while any is to come.
 func (t *turn) collect() error {
 	step := t.log.Turn.Step
-	var results []journal.Entry
+	var results []*journal.Entry
 	working := false
 	for i, result := range step.Results {
 		if result != nil {
 			continue
 		}
 		r, err := t.Waits.Find(t.ctx, step.Delegated[i])
-		e := journal.Entry{Kind: journal.Result, Call: i, Wait: step.Delegated[i], Effect: journal.WentThrough}
+		e := &journal.Entry{Kind: journal.Result, Call: i, Wait: step.Delegated[i], Effect: journal.WentThrough}
 		switch {
 		case err != nil:
 			return err

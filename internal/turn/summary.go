@@ -129,7 +129,7 @@ func (t *turn) adoptSummary() (bool, error) {
 	}
 	w := t.claim.Begin()
 	span.Spend(w)
-	return true, t.record(w, *summary, journal.Entry{Kind: journal.Prompt, Text: system, Tools: t.log.Tools})
+	return true, t.record(w, summary, &journal.Entry{Kind: journal.Prompt, Text: system, Tools: t.log.Tools})
 }
 
 // startSummary starts a pending summary of the messages before cut.
@@ -170,7 +170,7 @@ func (t *turn) summarise(span journal.Span, before string, messages []model.Mess
 		compress.Describe(&transcript, &m, mask)
 	}
 	began := time.Now()
-	summary := journal.Entry{Model: cmp.Or(t.profile.SummaryModel, t.profile.Model)}
+	summary := &journal.Entry{Model: cmp.Or(t.profile.SummaryModel, t.profile.Model)}
 	var halted error // by something other than a refusal
 	summary.Text, err = compress.Summarize(t.Compression.Prompt, mask(before), transcript.String(), func(prompt string) (string, error) {
 		req := &model.Request{Model: summary.Model, Messages: []model.Message{{Role: model.RoleUser, Text: prompt}}, Meta: t.msg.Meta}

@@ -98,12 +98,15 @@ func (t *turn) step() error {
 	}
 }
 
+// add puts an entry in the log now, and leaves it to the turn's next write to store.
+func (t *turn) add(e *journal.Entry) { t.log.Add(t.msg.Turn, e) }
+
 // record commits entries with w, which comes from the claim.
-func (t *turn) record(w *store.Write, entries ...journal.Entry) error {
+func (t *turn) record(w *store.Write, entries ...*journal.Entry) error {
 	return t.append(w, entries, func() error { return t.claim.Commit(w) })
 }
 
-func (t *turn) append(w *store.Write, entries []journal.Entry, commit func() error) error {
+func (t *turn) append(w *store.Write, entries []*journal.Entry, commit func() error) error {
 	for i := range t.taken {
 		t.claim.Remove(w, &t.taken[i])
 	}

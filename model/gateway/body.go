@@ -4,35 +4,34 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/errand/errand/model/internal/wire"
 )
 
 // A body is one request's JSON, and memory that a later request can use again.
 type body struct {
-	ends   []byte   // what comes before and after the messages
-	pieces [][]byte // the whole request, in order; most are the messages' slots
-	whole  []byte   // the pieces joined, if they are few enough bytes
+	text   []byte   // its start
+	pieces [][]byte // the rest, in order; most are the messages' slots
 }
 
 // attach makes b the body of req.
 func (b *body) attach(req *http.Request) {
+	rest := 0
 	for _, piece := range b.pieces {
-		req.ContentLength += int64(len(piece))
+		rest += len(piece)
 	}
+	req.ContentLength = int64(len(b.text) + rest)
 	if req.ContentLength <= wire.WriteBuffer { // net/http sends a bytes.Reader with the header, in one write
-		if size := int(req.ContentLength); cap(b.whole) < size {
-			b.whole = make([]byte, min(2*size, wire.WriteBuffer)) // conversations grow
-		}
-		b.whole = b.whole[:0]
+		b.text = slices.Grow(b.text, rest)
 		for _, piece := range b.pieces {
-			b.whole = append(b.whole, piece...)
+			b.text = append(b.text, piece...)
 		}
-		whole := b.whole
+		whole := b.text
 		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(whole)), nil }
 	} else {
-		pieces := b.pieces
-		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(&joined{rest: pieces}), nil }
+		long := joined{b.text, b.pieces}
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(new(long)), nil }
 		*b = body{} // a server can answer while a long body is still being sent
 	}
 	req.Body, _ = req.GetBody()

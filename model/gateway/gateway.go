@@ -111,7 +111,10 @@ func (p *Provider) generate(ctx context.Context, req *model.Request, q quirks, b
 		return nil, err
 	}
 	defer resp.Body.Close()
+	return receive(resp, req, origin)
+}
 
+func receive(resp *http.Response, req *model.Request, origin string) (*model.Response, error) {
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, wire.MaxErrorBody)) // the status is enough
 		// Azure filters a prompt by refusing the request.

@@ -11,30 +11,33 @@ import (
 )
 
 var (
+	closeBoth = []byte(`]}`) // a list, and the object that ends with it
 	// A tool's message takes only text, so its files follow in a user's.
-	filesOpen  = []byte(`,{"role":"user","content":[{"type":"text","text":"The tool results above came with these files."}`)
-	filesClose = []byte(`]}`)
-	filesMark  = []byte("\n") // parts an encoded result from its files
+	filesOpen = []byte(`,{"role":"user","content":[{"type":"text","text":"The tool results above came with these files."}`)
+	filesMark = []byte("\n") // parts an encoded result from its files
 )
 
 // bridge stands between a tool's result and a user's message, a sequence that
 // some servers refuse.
 func (d dialect) bridge() []byte {
-	return d.encode(&model.Message{Role: model.RoleAssistant, Text: "Noted."}, false, false)
+	return d.encode(&noted, false, false)
 }
+
+var noted = model.Message{Role: model.RoleAssistant, Text: "Noted."}
 
 // appendMessages appends the wire form of messages, each after a comma.
 func (d dialect) appendMessages(pieces [][]byte, messages []model.Message) [][]byte {
 	var (
-		own   bool // the latest answer came from d.origin
-		files [][]byte
+		closeBoth = []byte(`]}`) // a list, and the object that ends with it
+		own       bool           // the latest answer came from d.origin
+		files     [][]byte
 	)
 	ownFormat, otherFormat := d.formats()
 	settled := wire.Settled(messages)
 	for i := 0; i < len(messages); i++ {
 		m, first := &messages[i], i
 		for ; m.Role == model.RoleAssistant && roleAt(messages, i+1) == model.RoleAssistant; i++ {
-			m = d.join(*m, messages[i+1])
+			m = d.join(m, &messages[i+1])
 		}
 		if m.Role == model.RoleAssistant {
 			own = m.Opaque.Origin == d.origin
@@ -58,7 +61,7 @@ func (d dialect) appendMessages(pieces [][]byte, messages []model.Message) [][]b
 
 		last, next := m.Role, roleAt(messages, i+1)
 		if files != nil && next != model.RoleTool {
-			pieces = append(append(append(pieces, d.bridge(), filesOpen), files...), filesClose)
+			pieces = append(append(append(pieces, d.bridge(), filesOpen), files...), closeBoth)
 			last, files = model.RoleUser, nil
 		}
 		if next == model.RoleUser && (last == model.RoleTool || last == model.RoleUser && d.has(alternating)) {
@@ -84,10 +87,11 @@ func roleAt(messages []model.Message, i int) model.Role {
 
 // join makes one answer of two in a row, which Gemini and many chat templates
 // refuse. The first has no calls, or its results would stand between them.
-func (d dialect) join(first, second model.Message) *model.Message {
-	second.Text = strings.Trim(first.Text+"\n\n"+second.Text, "\n")
+func (d dialect) join(first, second *model.Message) *model.Message {
+	joined := *second
+	joined.Text = strings.Trim(first.Text+"\n\n"+second.Text, "\n")
 	if second.Opaque.Origin != d.origin {
-		second.Opaque, second.PrefixChanged = first.Opaque, first.PrefixChanged
+		joined.Opaque, joined.PrefixChanged = first.Opaque, first.PrefixChanged
 	}
-	return &second
+	return &joined
 }

@@ -98,21 +98,18 @@ func (e *encoder) fill(b *body, req *model.Request, d dialect) {
 	if req.Format != nil && (d.has(formatInWords) || e.replaced["response_format"]) {
 		system, d.quirks = typed.Prompt(req), d.quirks|formatInWords
 	}
-	b.ends = appendString(b.ends[:0], `{"model":`, req.Model)
-	b.ends = append(b.ends, `,"messages":[`...)
+	// The messages come last, so that they can be appended to the rest.
+	b.text = appendTools(appendString(b.text[:0], `{"model":`, req.Model), req.Tools)
+	b.text = append(e.appendSettings(b.text, req, d.quirks), `,"messages":[`...)
 	if system != "" {
-		b.ends = append(b.ends, `{"role":"system","content":`...)
-		b.ends = append(d.appendContent(b.ends, nil, system, nil, d.has(cacheMarks)), '}')
+		b.text = append(b.text, `{"role":"system","content":`...)
+		b.text = append(d.appendContent(b.text, nil, system, nil, d.has(cacheMarks)), '}')
 	}
-	head := len(b.ends)
-	b.ends = appendTools(append(b.ends, ']'), req.Tools)
-	b.ends = append(e.appendSettings(b.ends, req, d.quirks), '}')
-
-	b.pieces = d.appendMessages(append(slices.Grow(b.pieces[:0], len(req.Messages)+2), b.ends[:head]), req.Messages)
-	if system == "" && len(b.pieces) > 1 {
-		b.pieces[1] = b.pieces[1][len(","):]
+	b.pieces = d.appendMessages(slices.Grow(b.pieces[:0], len(req.Messages)+1), req.Messages)
+	if system == "" && len(b.pieces) > 0 {
+		b.pieces[0] = b.pieces[0][len(","):]
 	}
-	b.pieces = append(b.pieces, b.ends[head:])
+	b.pieces = append(b.pieces, closeBoth)
 }
 
 func appendTools(b []byte, tools []model.Tool) []byte {

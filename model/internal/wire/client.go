@@ -17,7 +17,7 @@ import (
 const (
 	firstByteWait = 5 * time.Minute
 	nextByteWait  = 2 * time.Minute
-	maxDuration   = time.Hour // ends a stream of nothing but keep-alives
+	maxDuration   = 20 * time.Minute // ends a stream of nothing but keep-alives
 	maxRedirects  = 5
 
 	// WriteBuffer is how much of a request goes out in one write.

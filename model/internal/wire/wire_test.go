@@ -189,7 +189,7 @@ func TestClientWatchesTheResponse(t *testing.T) {
 		"slow":          {[]time.Duration{4 * time.Minute, time.Minute, time.Minute}, "", 6 * time.Minute},
 		"never begins":  {[]time.Duration{time.Hour}, model.Unavailable, 5 * time.Minute},
 		"stops halfway": {[]time.Duration{0, time.Hour}, model.Unavailable, 2 * time.Minute},
-		"never ends":    {trickle, model.Unavailable, time.Hour},
+		"never ends":    {trickle, model.Unavailable, 20 * time.Minute},
 		"too large":     {make([]time.Duration, wire.MaxResponse>>10), model.Invalid, 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
