@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/errand/errand/internal/base/descriptors"
 	"github.com/errand/errand/internal/base/guard"
 	"github.com/errand/errand/internal/builtin/command"
 	"github.com/errand/errand/internal/builtin/mcp/registry"
@@ -64,6 +65,7 @@ type engine struct {
 
 // Start takes up the work that the store holds.
 func (e *engine) Start() error {
+	descriptors.Reserve()
 	e.Running, e.stop = context.WithCancel(context.Background())
 	e.Followers.Start()
 	e.Lanes.Handle(queue.Inbox, e.Runner.Work)

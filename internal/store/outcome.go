@@ -12,7 +12,6 @@ import (
 type attempt struct {
 	size           int // of the arguments, in bytes
 	unmet, failure error
-	done           chan error
 
 	// Once abandoned is set, the caller has returned, and the variables that Into
 	// and Changed point to are its own again. Only one of the two is ever set.
@@ -29,7 +28,7 @@ func (w *Write) begin() error {
 	if w.abandoned {
 		return unavailable(errAbandoned)
 	}
-	w.size, w.unmet, w.failure, w.settled, w.done = 0, nil, nil, false, make(chan error, 1)
+	w.size, w.unmet, w.failure, w.settled = 0, nil, nil, false
 	for _, s := range w.Statements {
 		for _, arg := range s.Args {
 			size := sizeOf(arg)
@@ -70,9 +69,8 @@ func (w *Write) settle(err error) (heard bool) {
 		for _, f := range w.after {
 			f()
 		}
-		w.spend()
 	}
-	w.done <- err
+	w.room.done <- err
 	return heard
 }
 

@@ -76,7 +76,7 @@ func (s *Store) Commit(ctx context.Context, w *Write) error {
 	if w.size >= largeWrite {
 		line = s.large
 	}
-	lazy := w.Lazy
+	lazy, done := w.Lazy, w.ownRoom().done
 	if !line.join(w) {
 		return errandtype.ErrClosed
 	}
@@ -85,22 +85,22 @@ func (s *Store) Commit(ctx context.Context, w *Write) error {
 	}
 
 	select {
-	case err := <-w.done:
-		return err
+	case err := <-done:
+		return w.spend(err)
 	case <-ctx.Done():
 	}
 	if line.leave(w) {
 		return ctx.Err()
 	}
 	select {
-	case err := <-w.done:
-		return err
+	case err := <-done:
+		return w.spend(err)
 	case <-time.After(lastChance):
 	}
 	if w.abandon() {
 		return unavailable(ctx.Err())
 	}
-	return <-w.done
+	return w.spend(<-done)
 }
 
 // Exec commits one statement.

@@ -1,6 +1,9 @@
 package store
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // A Write is a list of statements that commit together or not at all. It is
 // built in full before it is sent, so no other code runs in a transaction and
@@ -14,7 +17,7 @@ type Write struct {
 	// Lazy lets the write wait a moment for another to share its sync.
 	Lazy bool
 
-	room  *statementRoom // or nil
+	room  *room // or nil
 	after []func()
 	attempt
 }
@@ -32,34 +35,51 @@ type Statement struct {
 }
 
 // Exec adds a statement.
-func (w *Write) Exec(sql string, args ...any) { w.Add(Statement{SQL: sql, Args: args}) }
+func (w *Write) Exec(sql string, args ...any) { w.Require(nil, sql, args...) }
 
 // Require adds a statement that must change a row, or the write fails with otherwise.
 func (w *Write) Require(otherwise error, sql string, args ...any) {
-	w.Add(Statement{SQL: sql, Args: args, Else: otherwise})
+	room := w.ownRoom()
+	from := len(room.args)
+	room.args = append(room.args, args...) // a copy, so that the caller's list stays on its stack
+	w.Add(Statement{SQL: sql, Args: slices.Clip(room.args[from:]), Else: otherwise})
 }
 
 // Add adds a statement.
 func (w *Write) Add(s Statement) {
 	if w.Statements == nil {
-		w.room = rooms.Get().(*statementRoom)
-		w.Statements = w.room[:0]
+		w.Statements = w.ownRoom().statements[:0]
 	}
 	w.Statements = append(w.Statements, s)
 }
 
-// A statementRoom holds the statements of most writes.
-type statementRoom [12]Statement
+// A room is all the memory that most writes need. A committed one leaves it to the next.
+type room struct {
+	statements [12]Statement
+	firstArgs  [48]any
+	args       []any
+	done       chan error
+}
 
-var rooms = sync.Pool{New: func() any { return new(statementRoom) }}
+var rooms = sync.Pool{New: func() any { return &room{done: make(chan error, 1)} }}
 
-// spend leaves the memory of a committed write to later ones.
-func (w *Write) spend() {
-	if w.room != nil {
-		clear(w.room[:min(len(w.Statements), len(w.room))])
-		rooms.Put(w.room)
+func (w *Write) ownRoom() *room {
+	if w.room == nil {
+		w.room = rooms.Get().(*room)
+		w.room.args = w.room.firstArgs[:0]
 	}
-	w.room, w.Statements = nil, nil
+	return w.room
+}
+
+// spend gives up the room of a write whose outcome has been received, if that is success.
+func (w *Write) spend(outcome error) error {
+	if r := w.room; outcome == nil {
+		clear(r.statements[:min(len(w.Statements), len(r.statements))])
+		clear(r.firstArgs[:min(len(r.args), len(r.firstArgs))])
+		w.room, w.Statements, r.args = nil, nil, nil
+		rooms.Put(r)
+	}
+	return outcome
 }
 
 // After has f called once the write is known to be committed. It runs on the

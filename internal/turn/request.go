@@ -130,7 +130,7 @@ func (t *turn) attempt(ctx context.Context, req *model.Request) (resp *model.Res
 		if !t.profile.OwnProvider && !t.answered.Load() {
 			t.answered.Store(true)
 		}
-		return new(*resp), nil // the turn changes its copy
+		return resp, nil
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case model.ClassOf(err) != "":
