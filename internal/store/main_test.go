@@ -54,13 +54,13 @@ func keys(t testing.TB, s *store.Store) []string {
 type turnstile struct {
 	store.Backend
 	store.Driver
-	entered chan [][]store.Statement // every batch, as the statements of its writes
+	entered chan [][]any // every batch, as the arguments of each write's first statement
 	opened  chan struct{}
 	lose    atomic.Bool // the answers to commits
 }
 
 func shut(backend store.Backend) *turnstile {
-	return &turnstile{Backend: backend, entered: make(chan [][]store.Statement, 1000), opened: make(chan struct{})}
+	return &turnstile{Backend: backend, entered: make(chan [][]any, 1000), opened: make(chan struct{})}
 }
 
 func (g *turnstile) Open(ctx context.Context, logger *slog.Logger) (*store.Database, error) {
@@ -73,9 +73,9 @@ func (g *turnstile) Open(ctx context.Context, logger *slog.Logger) (*store.Datab
 
 func (g *turnstile) Commit(batch []*store.Write) error {
 	opened := g.opened
-	var copied [][]store.Statement
+	var copied [][]any
 	for _, w := range batch {
-		copied = append(copied, slices.Clone(w.Statements))
+		copied = append(copied, slices.Clone(w.Statements[0].Args))
 	}
 	g.entered <- copied
 	<-opened

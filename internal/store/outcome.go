@@ -12,6 +12,7 @@ import (
 type attempt struct {
 	size           int // of the arguments, in bytes
 	unmet, failure error
+	done           chan error // not from the room: a channel belongs to the synctest bubble that made it
 
 	// Once abandoned is set, the caller has returned, and the variables that Into
 	// and Changed point to are its own again. Only one of the two is ever set.
@@ -28,7 +29,7 @@ func (w *Write) begin() error {
 	if w.abandoned {
 		return unavailable(errAbandoned)
 	}
-	w.size, w.unmet, w.failure, w.settled = 0, nil, nil, false
+	w.size, w.unmet, w.failure, w.settled, w.done = 0, nil, nil, false, make(chan error, 1)
 	for _, s := range w.Statements {
 		for _, arg := range s.Args {
 			size := sizeOf(arg)
@@ -70,7 +71,7 @@ func (w *Write) settle(err error) (heard bool) {
 			f()
 		}
 	}
-	w.room.done <- err
+	w.done <- err
 	return heard
 }
 

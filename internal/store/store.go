@@ -76,7 +76,7 @@ func (s *Store) Commit(ctx context.Context, w *Write) error {
 	if w.size >= largeWrite {
 		line = s.large
 	}
-	lazy, done := w.Lazy, w.ownRoom().done
+	lazy := w.Lazy
 	if !line.join(w) {
 		return errandtype.ErrClosed
 	}
@@ -85,7 +85,7 @@ func (s *Store) Commit(ctx context.Context, w *Write) error {
 	}
 
 	select {
-	case err := <-done:
+	case err := <-w.done:
 		return w.spend(err)
 	case <-ctx.Done():
 	}
@@ -93,14 +93,14 @@ func (s *Store) Commit(ctx context.Context, w *Write) error {
 		return ctx.Err()
 	}
 	select {
-	case err := <-done:
+	case err := <-w.done:
 		return w.spend(err)
 	case <-time.After(lastChance):
 	}
 	if w.abandon() {
 		return unavailable(ctx.Err())
 	}
-	return w.spend(<-done)
+	return w.spend(<-w.done)
 }
 
 // Exec commits one statement.

@@ -118,8 +118,8 @@ func TestBatchesAreBoundedByBytesAndSmallWritesOvertakeLargeOnes(t *testing.T) {
 		writing.Wait()
 		for len(g.entered) > 0 {
 			batch, bytes := <-g.entered, 0
-			for _, statements := range batch {
-				bytes += len(statements[0].Args[1].([]byte))
+			for _, args := range batch {
+				bytes += len(args[1].([]byte))
 			}
 			if bytes > 3<<20 {
 				t.Errorf("a batch of %d writes has %d bytes, want at most 3 MB", len(batch), bytes)

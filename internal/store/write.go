@@ -58,10 +58,9 @@ type room struct {
 	statements [12]Statement
 	firstArgs  [48]any
 	args       []any
-	done       chan error
 }
 
-var rooms = sync.Pool{New: func() any { return &room{done: make(chan error, 1)} }}
+var rooms = sync.Pool{New: func() any { return new(room) }}
 
 func (w *Write) ownRoom() *room {
 	if w.room == nil {
@@ -73,13 +72,17 @@ func (w *Write) ownRoom() *room {
 
 // spend gives up the room of a write whose outcome has been received, if that is success.
 func (w *Write) spend(outcome error) error {
-	if r := w.room; outcome == nil {
+	if outcome != nil {
+		return outcome
+	}
+	if r := w.room; r != nil {
 		clear(r.statements[:min(len(w.Statements), len(r.statements))])
 		clear(r.firstArgs[:min(len(r.args), len(r.firstArgs))])
-		w.room, w.Statements, r.args = nil, nil, nil
+		r.args = nil
 		rooms.Put(r)
 	}
-	return outcome
+	w.room, w.Statements = nil, nil
+	return nil
 }
 
 // After has f called once the write is known to be committed. It runs on the
@@ -87,6 +90,7 @@ func (w *Write) spend(outcome error) error {
 func (w *Write) After(f func()) { w.after = append(w.after, f) }
 
 // Include appends the statements and callbacks of other, which may be nil.
+// other must never be committed itself, as that would spend the arguments.
 func (w *Write) Include(other *Write) {
 	if other != nil {
 		w.Statements = append(w.Statements, other.Statements...)

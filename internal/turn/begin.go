@@ -54,7 +54,7 @@ func (t *turn) begin() error {
 	case msg.Within != nil:
 		e.Author, e.Header = journal.ByAgent, t.header("")
 	}
-	t.log.Add(msg.Turn, e)
+	t.add(e)
 	return nil
 }
 

@@ -31,7 +31,7 @@ const (
 // Large buffers save a system call on most requests, but would be half of
 // the memory of thousands of slow ones. So only the first requests in flight
 // use the pool that has them.
-const maxRoomy = 512
+const maxRoomy = 256
 
 var (
 	roomy, lean = pool(WriteBuffer, 4<<10), pool(1<<10, 1<<10)
