@@ -79,7 +79,11 @@ func (g *gate) admit() {
 			g.raise()
 		}
 		g.running++
-		g.line.pop().verdict <- nil
+		if g.failure != nil && g.failure.Class == model.Unavailable {
+			g.line.popLikeliest().verdict <- nil
+		} else {
+			g.line.pop().verdict <- nil
+		}
 	}
 	if g.timer != nil {
 		g.timer.Stop()

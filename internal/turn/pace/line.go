@@ -33,6 +33,30 @@ func (l *line) pop() *call {
 	return l.background.pop()
 }
 
+// popLikeliest removes, from a line that is not empty, the call that is least likely
+// to fail for what it asks: the newest that has had no trouble, or else the one with the shortest.
+func (l *line) popLikeliest() (best *call) {
+	for _, r := range []*ring{&l.live, &l.background} {
+		for _, s := range r.shares {
+			for _, c := range s.calls {
+				if best == nil || c.likelierThan(best) {
+					best = c
+				}
+			}
+		}
+	}
+	l.of(best).remove(best)
+	return best
+}
+
+func (c *call) likelierThan(other *call) bool {
+	own, others := c.troubledSince(), other.troubledSince()
+	if own.Equal(others) {
+		return c.began.After(other.began)
+	}
+	return own.IsZero() || !others.IsZero() && own.After(others)
+}
+
 // A ring has workspaces take turns.
 type ring struct {
 	order  list.List // of *share
@@ -45,9 +69,9 @@ type share struct {
 	calls []*call
 }
 
-// push adds a call. One that was refused has had no use of its turn, and keeps it.
+// push adds a call. One that a rate limit refused has had no use of its turn, and keeps it.
 func (r *ring) push(c *call) {
-	refused := !c.failedAt.IsZero()
+	refused := !c.failedAt.IsZero() && c.faults == 0
 	s := r.shares[c.Workspace]
 	if s == nil {
 		if r.shares == nil {

@@ -7,6 +7,7 @@
 package pace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -124,10 +125,14 @@ type call struct {
 	Caller
 	began    time.Time
 	failedAt time.Time  // of its first failure, or zero
+	faults   int        // its failures that were no rate limit
 	paced    bool       // its last failure has slowed the gate, so it need not slow itself
 	down     bool       // and has shown the provider to be down
 	verdict  chan error // while it is queued: nil for a place, or an *Outage
 }
+
+// troubledSince returns when the call first failed or was sent away, or zero.
+func (c *call) troubledSince() time.Time { return cmp.Or(c.Since, c.failedAt) }
 
 // outage is the call's part in a failure that has lasted from since.
 func (c *call) outage(failure *model.Error, since, notBefore time.Time) *Outage {

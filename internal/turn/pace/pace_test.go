@@ -330,6 +330,50 @@ func TestTroubleOfOneSlowsNoOther(t *testing.T) {
 	}
 }
 
+func TestRequestsThatAlwaysFailStarveNobody(t *testing.T) {
+	for _, doomed := range []int{3, 30, 300} {
+		for _, failsAfter := range []time.Duration{20 * time.Millisecond, 4 * time.Second, 5 * time.Minute} {
+			for _, healthy := range []int{1, 20} {
+				t.Run(fmt.Sprint(doomed, " fail after ", failsAfter, " beside ", healthy), func(t *testing.T) {
+					synctest.Test(t, func(t *testing.T) {
+						gs, ends := newGates(), time.Now().Add(20*time.Minute)
+						var all sync.WaitGroup
+						all.Go(func() {
+							each(doomed, func(i int) {
+								time.Sleep(rand.N(time.Second))
+								persist(gs, user(healthy+i), func() error {
+									if time.Now().After(ends) {
+										return nil
+									}
+									time.Sleep(failsAfter)
+									return errDown
+								})
+							})
+						})
+						time.Sleep(10 * time.Second)
+						var mu sync.Mutex
+						var waits []time.Duration
+						each(healthy, func(i int) {
+							for ; time.Now().Before(ends); time.Sleep(rand.N(20 * time.Second)) {
+								began := time.Now()
+								persist(gs, user(i), func() error { time.Sleep(2 * time.Second); return nil })
+								mu.Lock()
+								waits = append(waits, time.Since(began)-2*time.Second)
+								mu.Unlock()
+							}
+						})
+						all.Wait()
+						slices.Sort(waits)
+						if usual, worst := waits[len(waits)*9/10], waits[len(waits)-1]; usual > time.Second || worst > 45*time.Second {
+							t.Errorf("nine in ten healthy calls waited up to %v, and one %v; want at most 1 s and 45 s", usual, worst)
+						}
+					})
+				})
+			}
+		}
+	}
+}
+
 func TestTheLongRetryAftersOfManyHoldOthersForSeconds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		gs, began := newGates(), time.Now()

@@ -24,6 +24,8 @@ const (
 	// witnesses is how many workspaces must fail in a row before the fault is
 	// taken for the provider's, and not that of their requests.
 	witnesses = 3
+	// chances is how often a call may fail while others are answered, before the fault is taken for its request's.
+	chances = 3
 
 	shortestRaise = 150 * time.Millisecond
 	// longestQuota is how long a provider that has been answering may refuse every
@@ -90,6 +92,13 @@ func (w *window) answered(took time.Duration, callsWait bool) {
 func (w *window) failed(c *call, failure *model.Error, took time.Duration) bool {
 	if failure.Status == http.StatusBadRequest { // the model garbled one answer
 		return false
+	}
+	if failure.Class == model.Unavailable {
+		c.faults++
+		keepsFailing := c.faults > chances || !c.Since.IsZero()
+		if keepsFailing && w.answeredAt.After(c.troubledSince()) {
+			return false
+		}
 	}
 	now := time.Now()
 	if !w.failing() {
