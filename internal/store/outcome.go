@@ -70,6 +70,7 @@ func (w *Write) settle(err error) (heard bool) {
 		for _, f := range w.after {
 			f()
 		}
+		w.spend()
 	}
 	w.done <- err
 	return heard

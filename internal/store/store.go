@@ -86,7 +86,7 @@ func (s *Store) Commit(ctx context.Context, w *Write) error {
 
 	select {
 	case err := <-w.done:
-		return w.spend(err)
+		return err
 	case <-ctx.Done():
 	}
 	if line.leave(w) {
@@ -94,13 +94,13 @@ func (s *Store) Commit(ctx context.Context, w *Write) error {
 	}
 	select {
 	case err := <-w.done:
-		return w.spend(err)
+		return err
 	case <-time.After(lastChance):
 	}
 	if w.abandon() {
 		return unavailable(ctx.Err())
 	}
-	return w.spend(<-w.done)
+	return <-w.done
 }
 
 // Exec commits one statement.

@@ -53,7 +53,7 @@ func (w *Write) Add(s Statement) {
 	w.Statements = append(w.Statements, s)
 }
 
-// A room is all the memory that most writes need. A committed one leaves it to the next.
+// A room is all the memory that most writes need.
 type room struct {
 	statements [12]Statement
 	firstArgs  [48]any
@@ -70,11 +70,8 @@ func (w *Write) ownRoom() *room {
 	return w.room
 }
 
-// spend gives up the room of a write whose outcome has been received, if that is success.
-func (w *Write) spend(outcome error) error {
-	if outcome != nil {
-		return outcome
-	}
+// spend leaves the room of a committed write to later ones.
+func (w *Write) spend() {
 	if r := w.room; r != nil {
 		clear(r.statements[:min(len(w.Statements), len(r.statements))])
 		clear(r.firstArgs[:min(len(r.args), len(r.firstArgs))])
@@ -82,7 +79,6 @@ func (w *Write) spend(outcome error) error {
 		rooms.Put(r)
 	}
 	w.room, w.Statements = nil, nil
-	return nil
 }
 
 // After has f called once the write is known to be committed. It runs on the

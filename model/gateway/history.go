@@ -28,9 +28,8 @@ var noted = model.Message{Role: model.RoleAssistant, Text: "Noted."}
 // appendMessages appends the wire form of messages, each after a comma.
 func (d dialect) appendMessages(pieces [][]byte, messages []model.Message) [][]byte {
 	var (
-		closeBoth = []byte(`]}`) // a list, and the object that ends with it
-		own       bool           // the latest answer came from d.origin
-		files     [][]byte
+		own   bool // the latest answer came from d.origin
+		files [][]byte
 	)
 	ownFormat, otherFormat := d.formats()
 	settled := wire.Settled(messages)
@@ -88,10 +87,10 @@ func roleAt(messages []model.Message, i int) model.Role {
 // join makes one answer of two in a row, which Gemini and many chat templates
 // refuse. The first has no calls, or its results would stand between them.
 func (d dialect) join(first, second *model.Message) *model.Message {
-	joined := *second
-	joined.Text = strings.Trim(first.Text+"\n\n"+second.Text, "\n")
+	both := *second
+	both.Text = strings.Trim(first.Text+"\n\n"+second.Text, "\n")
 	if second.Opaque.Origin != d.origin {
-		joined.Opaque, joined.PrefixChanged = first.Opaque, first.PrefixChanged
+		both.Opaque, both.PrefixChanged = first.Opaque, first.PrefixChanged
 	}
-	return &joined
+	return &both
 }

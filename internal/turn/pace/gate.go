@@ -79,7 +79,7 @@ func (g *gate) admit() {
 			g.raise()
 		}
 		g.running++
-		if g.failure != nil && g.failure.Class == model.Unavailable {
+		if g.faulty() {
 			g.line.popLikeliest().verdict <- nil
 		} else {
 			g.line.pop().verdict <- nil

@@ -65,11 +65,12 @@ func (w *window) hasRoom() bool { return float64(w.running+1) <= w.limit }
 
 func (w *window) failing() bool { return !w.since.IsZero() }
 
+// faulty reports whether the latest failure was no rate limit, and so may be its request's own.
+func (w *window) faulty() bool { return w.failure != nil && w.failure.Class == model.Unavailable }
+
 // probing reports whether calls go out one at a time until one succeeds. Such a
 // failure may take minutes to show, so silence is no good sign.
-func (w *window) probing() bool {
-	return w.failure != nil && w.failure.Class == model.Unavailable && !w.full
-}
+func (w *window) probing() bool { return w.faulty() && !w.full }
 
 // answered notes a call that the provider took. Only a limit that holds calls back grows.
 func (w *window) answered(took time.Duration, callsWait bool) {
